@@ -1,0 +1,219 @@
+// Carries the host's events to `cadence serve`, and its answers back. It decides nothing,
+// and it forwards no prompt, answer or file content.
+
+/** @typedef {import('claude-code').EngineInterface} Host */
+/** @typedef {{text: string, place: string, colour: string, key: string}} Line */
+/** @typedef {{id: number, clear?: string[], lines?: Line[], note?: string, text?: string, error?: string, wants_sidebar?: boolean}} Answer */
+/** @typedef {{token: import('claude-code').Child, ready: boolean, waiting: Map<number, (answer?: Answer) => void>}} Child */
+
+const NAME = 'commit-cadence'
+const PROMPT_MS = 1000
+const TURN_MS = 9500
+
+/** @type {Child | undefined} */
+let child
+/** @type {number[]} */
+let starts = []
+let lastId = 0
+let promptedAt = 0 // In seconds; 0 between turns.
+let cleared = false
+/** @type {import('claude-code').Timer | undefined} */
+let sidebarPoll
+
+/** Start the child. Until it answers, and whenever it is gone, the command hooks do the work. @param {Host} $ */
+async function start($) {
+  starts = [...starts.filter(at => at > Date.now() - 60_000), Date.now()]
+  if (starts.length > 3) return
+  const env = await $.process.hookEnv()
+  const { token, pid } = await $.process.open({ argv: ['sh', `${$.plugin.root}/cadence/claude_code/launch.sh`, 'serve'], env })
+  /** @type {Child} */
+  const mine = (child = { token, ready: false, waiting: new Map() })
+  void listen($, mine)
+  if (!(await send($, mine, { hook_event_name: 'sync' }))) return
+  mine.ready = true
+  await $.env.set('CADENCE_SERVING', `${env.CLAUDE_PID}:${pid}`)
+  void send($, mine, { hook_event_name: 'look' })
+}
+
+/** @param {Host} $ @param {Child} mine */
+async function listen($, mine) {
+  let unread = ''
+  try {
+    for (let piece; !('exit' in (piece = await $.process.read({ token: mine.token }))); ) {
+      if (piece.stream !== 'stdout' || !('text' in piece)) continue
+      const lines = (unread + piece.text).split('\n')
+      unread = lines.pop() ?? ''
+      for (const line of lines) {
+        /** @type {Answer} */
+        const answer = JSON.parse(line)
+        await apply($, answer)
+        mine.waiting.get(answer.id)?.(answer)
+        mine.waiting.delete(answer.id)
+      }
+    }
+  } catch {
+    await $.process.close({ token: mine.token }).catch(() => {})
+  }
+  child = undefined
+  await $.env.set('CADENCE_SERVING', undefined).catch(() => {})
+  if (mine.ready) await start($).catch(() => {})
+  for (const wake of mine.waiting.values()) wake()
+}
+
+/** Resolves with the answer, or with nothing if the child dies first. @param {Host} $ @param {Child} to @param {object} facts */
+async function send($, to, facts) {
+  const id = ++lastId
+  /** @type {Promise<Answer | undefined>} */
+  const answer = new Promise(resolve => to.waiting.set(id, resolve))
+  const prompted_at = promptedAt
+  const [session_id, cwd, root, sidebar] = await Promise.all([$.session.id(), $.session.cwd(), $.session.root(), sidebarState($)])
+  const request = { id, session_id, cwd, root, sidebar, prompted_at, ...facts }
+  await $.process.send({ token: to.token, text: JSON.stringify(request) + '\n' }).catch(() => {})
+  return answer
+}
+
+/** Ask the child, or its successor if it dies meanwhile, for at most `ms`. @param {Host} $ @param {number} ms @param {object} facts */
+async function ask($, ms, facts) {
+  const asked = child
+  if (!asked?.ready) return undefined
+  if (cleared) {
+    cleared = false // No session.start follows /clear.
+    await ask($, ms, { hook_event_name: 'SessionStart', source: 'clear' })
+  }
+  /** @type {import('claude-code').Timer | undefined} */
+  let timer
+  /** @type {Promise<undefined>} */
+  const late = new Promise(resolve => {
+    timer = $.clock.after(ms, () => {
+      resolve(undefined)
+      // Git's time limit is shorter than this one, so the child itself is stuck.
+      if (ms === TURN_MS) void $.process.signal({ token: asked.token, signal: 'SIGKILL' }).catch(() => {})
+    })
+  })
+  const answered = send($, asked, facts).then(answer => answer ?? (child?.ready ? send($, child, facts) : undefined))
+  return Promise.race([answered, late]).catch(() => undefined).finally(() => timer?.cancel())
+}
+
+/** @param {Host} $ @param {Answer} answer */
+async function apply($, answer) {
+  for (const key of answer.clear ?? []) {
+    try {
+      await $.sidebar.clear({ consumer: NAME, key })
+    } catch {} // It has been removed, and its entries with it.
+  }
+  for (const line of answer.lines ?? []) {
+    if (!(line.place === 'sidebar' && (await pin($, line)))) $.ui.log(line.text)
+  }
+  if (answer.error) $.ui.log(answer.error, { to: 'debug' })
+  if (answer.wants_sidebar === undefined) return
+  sidebarPoll?.cancel()
+  sidebarPoll = answer.wants_sidebar ? $.clock.every(500, () => void syncIfOpen($)) : undefined
+}
+
+/** @param {Host} $ */
+async function syncIfOpen($) {
+  if ((await sidebarState($)) === 'open') await ask($, PROMPT_MS, { hook_event_name: 'sync' })
+}
+
+/** @param {Host} $ @param {Line} line */
+async function pin($, { key, text, colour }) {
+  try {
+    const kind = colour === 'green' ? 'ok' : 'error'
+    return await $.sidebar.set({ consumer: NAME, key, title: NAME, lines: [{ text, kind }], until: 'stream' })
+  } catch {
+    return false
+  }
+}
+
+/** The sidebar is another mod's. It throws when absent, and claims to be open even with no screen. @param {Host} $ */
+async function sidebarState($) {
+  try {
+    const [open, surfaces] = await Promise.all([$.sidebar.isOpen(), $.session.surfaces()])
+    return surfaces.length === 0 ? '' : open ? 'open' : 'closed'
+  } catch {
+    return ''
+  }
+}
+
+/** @param {Host} $ */
+async function agents($) {
+  return { background_tasks: (await $.agent.list()).map(({ status }) => ({ type: 'subagent', status })) }
+}
+
+/** What may hold a note back. A mod learns of plan mode only from why a write would be refused. @param {Host} $ */
+async function holds($) {
+  const write = $.tool.check({ tool: 'Write', input: { file_path: `${$.plugin.root}/probe`, content: '' } })
+  const [{ reason }, tasks] = await Promise.all([write, agents($)])
+  return { ...tasks, permission_mode: reason?.includes('plan mode') ? 'plan' : 'default' }
+}
+
+/** @param {readonly string[] | undefined} context @param {Answer | undefined} answer */
+const withNote = (context, answer) => (answer?.note ? { context: [...(context ?? []), answer.note] } : {})
+
+/** @type {import('claude-code').Register} */
+export const register = on => {
+  on('session.start', async ($, e, next) => {
+    void start($).catch(() => {}) // Older hosts cannot hold a child.
+    return next(e)
+  })
+
+  on('prompt.submit', async ($, e, next) => {
+    if (!e.turnId) promptedAt = Date.now() / 1000
+    if (!child?.ready) return next(e)
+    const source = e.turnId || e.origin.kind === 'task-notification' ? 'system' : 'user'
+    const answer = await ask($, PROMPT_MS, { hook_event_name: 'UserPromptSubmit', source, ...(await holds($)) })
+    return next({ ...e, ...withNote(e.context, answer) })
+  })
+
+  on('turn.start', async ($, e, next) => {
+    if (!e.agentId && !promptedAt) {
+      promptedAt = Date.now() / 1000 // A queued prompt's turn, or one that no prompt began.
+      void ask($, TURN_MS, { hook_event_name: 'look' })
+    }
+    return next(e)
+  })
+
+  on('tool.call', async ($, e, next) => {
+    const result = await next(e)
+    if (!child?.ready || result.deny !== undefined) return result
+    const { file_path, notebook_path } = /** @type {{file_path?: unknown, notebook_path?: unknown}} */ (e)
+    const answer = await ask($, TURN_MS, {
+      hook_event_name: result.isError ? 'PostToolUseFailure' : 'PostToolUse',
+      agent_id: e.agentId,
+      tool_name: e.tool,
+      tool_input: { file_path, notebook_path },
+      tool_response: { worktreePath: /** @type {{worktreePath?: unknown} | undefined} */ (result.result)?.worktreePath },
+      ...(await holds($)),
+    })
+    return answer?.note ? { ...result, ...withNote(result.context, answer) } : result
+  })
+
+  on('turn.complete', async ($, e, next) => {
+    if (e.agentId) return next(e)
+    const prompted_at = promptedAt
+    promptedAt = 0
+    // Awaited, or `claude -p` would exit first.
+    if (child?.ready) await ask($, TURN_MS, { hook_event_name: 'Stop', reason: e.reason, prompted_at, ...(await agents($)) })
+    return next(e)
+  })
+
+  on('session.compact', async ($, e, next) => {
+    const result = await next(e)
+    if (!e.agentId && e.trigger !== 'precompute' && result.skip === undefined) {
+      await ask($, PROMPT_MS, { hook_event_name: 'SessionStart', source: 'compact' })
+    }
+    return result
+  })
+
+  on('session.end', async ($, e, next) => {
+    await ask($, PROMPT_MS, { hook_event_name: 'SessionEnd', reason: e.reason, session_id: e.sessionId })
+    cleared = e.reason === 'clear'
+    return next(e)
+  })
+
+  on('command.run', { command: 'commit-cadence:commit-cadence' }, async ($, e, next) => {
+    const answer = await ask($, TURN_MS, { hook_event_name: 'UserPromptExpansion', command_args: e.args })
+    const text = answer?.text ?? answer?.error
+    return text ? { text, isTextDisplayOnly: true } : next(e)
+  })
+}

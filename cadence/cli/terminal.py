@@ -1,0 +1,24 @@
+"""Standard output, kept from the sinks, and coloured only where that is wanted."""
+
+import json
+import os
+
+from cadence.registry import claim_stdout
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._out = claim_stdout()
+        self._colour = self._out.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+    def paint(self, text: str, colour: str) -> str:
+        return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if self._colour else text
+
+    def print(self, text: str) -> None:
+        self._out.write(f"{text}\n".encode(errors="backslashreplace"))
+        self._out.flush()
+
+    def print_json(self, data: object) -> None:
+        self.print(json.dumps(data, indent=2))

@@ -1,0 +1,87 @@
+"""Our folders, and how files in them are read and written."""
+
+import os
+import time
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from cadence.rules.text import digest
+
+_USER = platformdirs.PlatformDirs("commit-cadence", appauthor=False)
+_MONTH = 30 * 24 * 3600
+
+
+def state_folder(*parts: str) -> Path:
+    """A folder for lasting state that only its owner can read, made if it is missing."""
+    folder = user_folder("state")
+    if not folder.is_dir():
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        (folder / ".gitignore").write_bytes(b"*\n")  # Some home folders are repositories.
+    for part in parts:
+        folder /= part
+        folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
+def user_folder(kind: str) -> Path:
+    """Where this user's "state", "config" or "data" belongs."""
+    with suppress(RuntimeError):
+        if (folder := Path(getattr(_USER, f"user_{kind}_dir"))).is_absolute():
+            return folder
+    return Path(os.devnull, "no-home-folder")  # Any use fails, and none lands in the open project.
+
+
+def spare_folder() -> Path:
+    """Where state goes while the state folder cannot take it. It may not exist yet."""
+    import tempfile
+
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    folder = Path(tempfile.gettempdir(), f"commit-cadence-{user}-{digest(str(user_folder('state')))}")
+    if os.path.lexists(folder) and folder.lstat().st_uid != user:
+        raise PermissionError(f"{folder} belongs to another user")
+    return folder
+
+
+def read_toml(path: Path) -> dict[str, Any] | None:
+    """The file's table, or None if there is no such file. Raises ValueError if it is not TOML."""
+    try:
+        return tomllib.loads(path.read_bytes().decode())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def write_toml(path: Path, table: Mapping[str, Any]) -> None:
+    """Replace the file in one step, readable by its owner only."""
+    import tomli_w
+
+    draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(tomli_w.dumps(table).encode())
+        os.replace(draft, path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def newest_first(folder: Path) -> list[tuple[float, Path]]:
+    """The folder's files, each with the time it was written."""
+    found = []
+    for path in folder.glob("*"):
+        with suppress(FileNotFoundError):
+            found.append((path.stat().st_mtime, path))
+    return sorted(found, reverse=True)
+
+
+def prune(folder: Path, *, keep: int = 200) -> None:
+    """Delete all but the newest `keep` files, and any that went unwritten for three months."""
+    for rank, (written, path) in enumerate(newest_first(folder)):
+        if rank >= keep or written < time.time() - 3 * _MONTH:
+            path.unlink(missing_ok=True)

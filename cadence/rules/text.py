@@ -1,0 +1,38 @@
+"""Turning names and numbers into short text that stays text."""
+
+from hashlib import blake2b
+
+NAME_LENGTH = 100
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def shown(text: str, length: int = NAME_LENGTH) -> str:
+    """One printable line: controls, direction marks and stray bytes are escaped, and a long middle is cut."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else _escape(char) for char in _cut(text, length))
+    return _cut(text, length)
+
+
+def quoted(name: str, length: int = NAME_LENGTH) -> str:
+    """A name for the model, unable to close its quotes or to open one of the host's tags."""
+    return '"' + shown(name.replace("\\", "\\\\"), length).replace('"', '\\"').replace("<", "\\x3c") + '"'
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size * (1 if unit == "m" else 2):
+            return f"{int(seconds // size)}{unit}"
+    return f"{int(max(seconds, 0))}s"
+
+
+def _cut(text: str, length: int) -> str:
+    half = length // 2
+    return text if len(text) <= length else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def _escape(char: str) -> str:
+    stray_byte = "\udc80" <= char <= "\udcff"
+    return f"\\x{ord(char) & 0xFF:02x}" if stray_byte else ascii(char)[1:-1]

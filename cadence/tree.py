@@ -1,0 +1,156 @@
+"""A working tree: git's answer, and the metadata of the files it names, made into a snapshot."""
+
+import os
+import stat
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cache
+from posixpath import dirname
+
+import anyio
+
+from cadence import layout
+from cadence.git import PATH_LIMIT, Git, Record, Status
+from cadence.rules import kinds
+from cadence.rules.facts import GONE, Change, Snapshot
+from cadence.rules.text import digest
+from cadence.settings import excluder
+
+
+class Tree:
+    """Measures `folder`, which is a root or, where the home folder is the repository, a part of one."""
+
+    def __init__(self, folder: str, *, trusted: bool) -> None:
+        self.root = layout.root_of(folder)
+        self.scope = [] if folder == self.root else [os.path.relpath(folder, self.root).replace(os.sep, "/")]
+        self.git = Git(self.root, trusted=trusted)
+        self.lock = anyio.Lock(fast_acquire=True)  # One git at a time.
+
+    @property
+    def hides_untracked(self) -> bool:
+        return self.git.says("status.showuntrackedfiles", on=False)
+
+    def close(self) -> None:
+        """Let go of whatever is held between measurements."""
+
+    async def measure(self, exclude: tuple[str, ...], named: Collection[str] = ()) -> Snapshot:
+        """The tree as it is now. The `named` paths are listed even where git is set to hide untracked files."""
+        async with self.lock:
+            at = time.time()
+            await self.git.read_config()
+            return await self.snapshot(await self.status(named), exclude, at)
+
+    async def status(self, named: Collection[str], *options: str) -> Status:
+        if not self.hides_untracked:
+            return await self.git.status(self.scope, "-uall", *options)
+        status = await self.git.status(self.scope, "-uno")
+        paths = sorted(set(named) - {record.path for record in status.records})
+        for first in range(0, len(paths), PATH_LIMIT):
+            more = await self.git.status(paths[first : first + PATH_LIMIT], "-uall")
+            status.records.extend(record for record in more.records if record.code == "??")
+        return status
+
+    async def snapshot(self, status: Status, exclude: tuple[str, ...], at: float) -> Snapshot:
+        """Complete a full scan."""
+        changes, common = await self.changes(status, exclude), layout.common_dir(self.root)
+        reftable, operation = os.path.isdir(f"{common}/reftable"), layout.operation(self.root)
+        for name in ("cherry-pick", "revert") if reftable and not operation else ():  # There, these are no files.
+            if await self.git.has_ref(f"{name.upper().replace('-', '_')}_HEAD"):
+                operation = name
+        if not operation and any(record.code == "UU" for record in status.records):
+            operation = "conflict resolution"
+        empty = Snapshot(
+            self.root,
+            at,
+            cut=status.cut,
+            left_out=len(status.records) - sum(change.files for change in changes),
+            head=status.head,
+            branch=status.branch,
+            operation=operation,
+            jj=os.path.isdir(f"{self.root}/.jj"),
+            stashes=await self.git.stashes() if reftable or os.path.exists(f"{common}/logs/refs/stash") else (),
+            clean_at=layout.born(self.root),
+        )
+        return holding(empty, changes)
+
+    async def changes(self, status: Status, exclude: tuple[str, ...]) -> list[Change]:
+        """The records that count, fingerprinted. A generated folder is one change, and its files are not visited."""
+        excluded = excluder(exclude)
+        records = [record for record in status.records if not excluded(record.path)]
+        new = {record.path: dirname(record.path.rstrip("/")) for record in records if _is_new(record)}
+        marked = {folder for path, folder in new.items() if path.endswith(kinds.MARKERS)}
+        suspects = {folder: kinds.suspect_folders(folder, marked) for folder in set(new.values())}
+        # A folder that the project has committed is source, whatever it is called.
+        asked = {suspect for found in suspects.values() for suspect in found}
+        source = await self.git.committed_folders(asked) if asked and status.head else set()
+
+        @cache
+        def generated_root(folder: str) -> str:
+            return next((suspect for suspect in suspects[folder] if suspect not in source), "")
+
+        changes, folded, now = [], defaultdict(list), time.time()
+        for record in records:
+            if record.path in new and (top := generated_root(new[record.path])):
+                folded[top].append(record.code)
+            elif change := self._fingerprint(record, now):
+                changes.append(change)
+        for top, codes in folded.items():
+            stamp, code = f"files-{len(codes)}", max(codes, key=lambda code: code[0] == "A")
+            changes.append(Change(f"{top}/", code, "", stamp, self._last_change(top, now), "generated", len(codes)))
+        return changes
+
+    def _fingerprint(self, record: Record, now: float) -> Change | None:
+        path, code, base, submodule, source = record
+        file = f"{self.root}/{path}"
+        nested = path.endswith("/") or bool(submodule[1:].strip("."))
+        if nested and not (submodule.startswith("C") or code[0] not in ".?"):
+            return Change(path, code, base, kind="nested")
+        if submodule and os.path.exists(f"{file}/.git"):  # A pointer moves when the submodule's HEAD does.
+            folder = layout.git_dir(file)
+            file = f"{folder}/logs/HEAD" if os.path.exists(f"{folder}/logs/HEAD") else f"{folder}/HEAD"
+        try:
+            info = os.lstat(file)
+        except (OSError, ValueError):
+            info = None
+        if info is None or stat.S_ISDIR(info.st_mode):
+            return Change(path, code, base, GONE, self._last_change(dirname(path), now), source=source)
+        if _is_placeholder(info, untracked=code == "??"):
+            return None
+        kind = "nested" if nested else kinds.kind_of(path, new=_is_new(record), size=info.st_size)
+        stamp = f"{info.st_ctime_ns:x}-{(info.st_mtime_ns ^ info.st_ino ^ info.st_size << 20) & 0xFFFFFFFFFF:x}"
+        return Change(path, code, base, stamp, _time(info, now), kind, 1, source)
+
+    def _last_change(self, folder: str, now: float) -> float:
+        """When an entry last came or went in this folder, or in its nearest parent that still exists."""
+        while True:
+            with suppress(OSError, ValueError):
+                return _time(os.lstat(f"{self.root}/{folder}"), now)
+            if folder == dirname(folder):
+                return 0.0
+            folder = dirname(folder)
+
+
+def holding(snapshot: Snapshot, changes: Iterable[Change]) -> Snapshot:
+    """The snapshot with these changes in it."""
+    ordered = tuple(sorted(changes))
+    names = "\0".join([snapshot.operation, *[change.path + change.base + change.kind for change in ordered]])
+    return snapshot._replace(changes=ordered, total=sum([change.files for change in ordered]), digest=digest(names))
+
+
+def _is_new(record: Record) -> bool:
+    return record.code[0] in "?A" or record.code == ".A"
+
+
+def _is_placeholder(info: os.stat_result, *, untracked: bool) -> bool:
+    """Sandboxes cover files with a device, or stand in for missing ones with an empty, read-only file."""
+    if stat.S_ISREG(info.st_mode):
+        return untracked and not info.st_size and not info.st_mode & 0o222
+    return not stat.S_ISLNK(info.st_mode)
+
+
+def _time(info: os.stat_result, now: float) -> float:
+    """When a file last changed, or 0 if its clock is not ours. On Windows ctime is its birth, so mtime counts too."""
+    latest = max(info.st_ctime, info.st_mtime if info.st_mtime <= now else 0.0)
+    return latest if latest <= now + 1 else 0.0

@@ -1,0 +1,1 @@
+"""The built-in sinks. They use only the public `cadence` API, as any other sink does."""
