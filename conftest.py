@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 def _scratch_folders(cadence_home, tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setattr("tempfile.tempdir", None)
 
 
 @pytest.fixture(params=["hooks", "bridge", "bridge-unwatched"])

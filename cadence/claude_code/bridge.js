@@ -3,7 +3,7 @@
 
 /** @typedef {import('claude-code').EngineInterface} Host */
 /** @typedef {{text: string, place: string, colour: string, key: string}} Line */
-/** @typedef {{id: number, clear?: string[], lines?: Line[], note?: string, text?: string, error?: string, wants_sidebar?: boolean}} Answer */
+/** @typedef {{id: number, clear?: string[], lines?: Line[], note?: string, text?: string, error?: string, wants_sidebar?: boolean, wants_holds?: boolean}} Answer */
 /** @typedef {{token: import('claude-code').Child, ready: boolean, waiting: Map<number, (answer?: Answer) => void>}} Child */
 
 const NAME = 'commit-cadence'
@@ -17,6 +17,9 @@ let starts = []
 let lastId = 0
 let promptedAt = 0 // In seconds; 0 between turns.
 let cleared = false
+let interactive = false
+/** @type {Promise<unknown> | undefined} */
+let promptForHooks
 /** @type {import('claude-code').Timer | undefined} */
 let sidebarPoll
 
@@ -30,9 +33,11 @@ async function start($) {
   const mine = (child = { token, ready: false, waiting: new Map() })
   void listen($, mine)
   if (!(await send($, mine, { hook_event_name: 'sync' }))) return
+  await promptForHooks?.catch(() => {}) // The command hooks must not stand down before they have seen it.
+  if (child !== mine) return
   mine.ready = true
+  void send($, mine, { hook_event_name: 'look', prompted_at: promptedAt })
   await $.env.set('CADENCE_SERVING', `${env.CLAUDE_PID}:${pid}`)
-  void send($, mine, { hook_event_name: 'look' })
 }
 
 /** @param {Host} $ @param {Child} mine */
@@ -65,9 +70,8 @@ async function send($, to, facts) {
   const id = ++lastId
   /** @type {Promise<Answer | undefined>} */
   const answer = new Promise(resolve => to.waiting.set(id, resolve))
-  const prompted_at = promptedAt
   const [session_id, cwd, root, sidebar] = await Promise.all([$.session.id(), $.session.cwd(), $.session.root(), sidebarState($)])
-  const request = { id, session_id, cwd, root, sidebar, prompted_at, ...facts }
+  const request = { id, session_id, cwd, root, sidebar, ...facts }
   await $.process.send({ token: to.token, text: JSON.stringify(request) + '\n' }).catch(() => {})
   return answer
 }
@@ -80,18 +84,20 @@ async function ask($, ms, facts) {
     cleared = false // No session.start follows /clear.
     await ask($, ms, { hook_event_name: 'SessionStart', source: 'clear' })
   }
-  /** @type {import('claude-code').Timer | undefined} */
-  let timer
-  /** @type {Promise<undefined>} */
-  const late = new Promise(resolve => {
-    timer = $.clock.after(ms, () => {
-      resolve(undefined)
-      // Git's time limit is shorter than this one, so the child itself is stuck.
-      if (ms === TURN_MS) void $.process.signal({ token: asked.token, signal: 'SIGKILL' }).catch(() => {})
-    })
-  })
   const answered = send($, asked, facts).then(answer => answer ?? (child?.ready ? send($, child, facts) : undefined))
-  return Promise.race([answered, late]).catch(() => undefined).finally(() => timer?.cancel())
+  const id = lastId
+  /** @type {Promise<Answer | undefined>} */
+  const inTime = new Promise(resolve => {
+    const timer = $.clock.after(ms, () => {
+      resolve(undefined)
+      $.clock.after(TURN_MS, () => {
+        // Git's time limit has long passed, so it is the child that is stuck.
+        if (asked.waiting.has(id)) void $.process.signal({ token: asked.token, signal: 'SIGKILL' }).catch(() => {})
+      })
+    })
+    answered.then(resolve, () => resolve(undefined)).finally(() => timer.cancel())
+  })
+  return inTime
 }
 
 /** @param {Host} $ @param {Answer} answer */
@@ -142,7 +148,7 @@ async function agents($) {
 
 /** What may hold a note back. A mod learns of plan mode only from why a write would be refused. @param {Host} $ */
 async function holds($) {
-  const write = $.tool.check({ tool: 'Write', input: { file_path: `${$.plugin.root}/probe`, content: '' } })
+  const write = $.tool.check({ tool: 'Write', input: { file_path: '/commit-cadence-probe', content: '' } })
   const [{ reason }, tasks] = await Promise.all([write, agents($)])
   return { ...tasks, permission_mode: reason?.includes('plan mode') ? 'plan' : 'default' }
 }
@@ -150,16 +156,17 @@ async function holds($) {
 /** @param {readonly string[] | undefined} context @param {Answer | undefined} answer */
 const withNote = (context, answer) => (answer?.note ? { context: [...(context ?? []), answer.note] } : {})
 
-/** @type {import('claude-code').Register} */
+/** @param {import('claude-code').On} on */
 export const register = on => {
   on('session.start', async ($, e, next) => {
+    interactive = e.isInteractive
     void start($).catch(() => {}) // Older hosts cannot hold a child.
     return next(e)
   })
 
   on('prompt.submit', async ($, e, next) => {
     if (!e.turnId) promptedAt = Date.now() / 1000
-    if (!child?.ready) return next(e)
+    if (!child?.ready) return (promptForHooks = next(e))
     const source = e.turnId || e.origin.kind === 'task-notification' ? 'system' : 'user'
     const answer = await ask($, PROMPT_MS, { hook_event_name: 'UserPromptSubmit', source, ...(await holds($)) })
     return next({ ...e, ...withNote(e.context, answer) })
@@ -168,7 +175,7 @@ export const register = on => {
   on('turn.start', async ($, e, next) => {
     if (!e.agentId && !promptedAt) {
       promptedAt = Date.now() / 1000 // A queued prompt's turn, or one that no prompt began.
-      void ask($, TURN_MS, { hook_event_name: 'look' })
+      void ask($, TURN_MS, { hook_event_name: 'look', prompted_at: promptedAt })
     }
     return next(e)
   })
@@ -177,14 +184,16 @@ export const register = on => {
     const result = await next(e)
     if (!child?.ready || result.deny !== undefined) return result
     const { file_path, notebook_path } = /** @type {{file_path?: unknown, notebook_path?: unknown}} */ (e)
-    const answer = await ask($, TURN_MS, {
+    const facts = {
       hook_event_name: result.isError ? 'PostToolUseFailure' : 'PostToolUse',
       agent_id: e.agentId,
       tool_name: e.tool,
       tool_input: { file_path, notebook_path },
       tool_response: { worktreePath: /** @type {{worktreePath?: unknown} | undefined} */ (result.result)?.worktreePath },
-      ...(await holds($)),
-    })
+      prompted_at: promptedAt,
+    }
+    let answer = await ask($, PROMPT_MS, { ...facts, brief: true })
+    if (answer?.wants_holds) answer = await ask($, TURN_MS, { ...facts, ...(await holds($)) })
     return answer?.note ? { ...result, ...withNote(result.context, answer) } : result
   })
 
@@ -192,8 +201,9 @@ export const register = on => {
     if (e.agentId) return next(e)
     const prompted_at = promptedAt
     promptedAt = 0
-    // Awaited, or `claude -p` would exit first.
-    if (child?.ready) await ask($, TURN_MS, { hook_event_name: 'Stop', reason: e.reason, prompted_at, ...(await agents($)) })
+    // A person's next prompt waits behind this hook, and a late line still shows. `claude -p` would exit without it.
+    const ms = interactive ? PROMPT_MS / 2 : TURN_MS
+    if (child?.ready) await ask($, ms, { hook_event_name: 'Stop', reason: e.reason, prompted_at, ...(await agents($)) })
     return next(e)
   })
 

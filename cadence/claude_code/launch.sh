@@ -28,7 +28,7 @@ say() {
     printf '{"decision": "block", "reason": "commit-cadence: %s"}\n' "$1"
   elif [ "$event" = Stop ] && [ ! -e "$data/told.$host" ]; then
     printf '{"systemMessage": "commit-cadence: %s"}\n' "$1"
-    true >"$data/told.$host"
+    mkdir -p "$data" && true >"$data/told.$host"
   fi 2>/dev/null
   exit 0
 }

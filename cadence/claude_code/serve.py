@@ -9,7 +9,7 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
-from cadence import delivery, scene
+from cadence import delivery, pulse, scene
 from cadence.claude_code import command, payloads
 from cadence.engine import Engine, Reply
 from cadence.registry import Registry, claim_stdout
@@ -52,6 +52,11 @@ class _Server:
             event = payloads.event_of(name, request, "bridge")
             if not event or scene.is_idle(event):
                 return send()
+            if request.get("brief"):  # What could hold a note back is slow to learn, so the bridge waits to be asked.
+                if event.is_due(pulse.read(event.session).due):
+                    return send(wants_holds=True)
+                send()
+                event = event._replace(hold=True)
             text = None
             if payloads.normal(name) == payloads.COMMAND:
                 text = await command.answer(self.engine, event, payloads.field(request, "command_args", ""))
