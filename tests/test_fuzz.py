@@ -15,7 +15,7 @@ from cadence.rules.state import Ledger, Session
 from cadence.tree import Tree
 from tests.doors import cadence
 
-SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
+SCALE = 10 if os.environ.get("STRESS") else 1
 text = st.text(st.characters() | st.sampled_from("/.\0\ud800\udcff"), max_size=12)
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | text
 values = st.recursive(scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(text, inner, max_size=3))

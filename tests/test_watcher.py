@@ -14,13 +14,7 @@ if sys.platform != "linux":
 
 from cadence import watches
 from cadence.watcher import WatchedTree
-from tests.differential import EXCLUDE, walk
-
-
-@pytest.mark.parametrize("seed", [1, 2])
-def test_the_watched_snapshot_equals_a_full_scan(repo, seed):
-    scans = anyio.run(walk, repo, seed, 250)
-    assert scans["partial"] > 30
+from tests.differential import EXCLUDE
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.heard = []  # (when, what was new in the request)
-        self.before_answer = lambda: None
+        self.before_call = self.before_answer = lambda: None
         self.answered_at = 0.0
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -53,6 +53,7 @@ class Model(ThreadingHTTPServer):
                 made += 1
             elif found := re.findall("SCRIPT:([0-9a-f]+)", text_of([message])):
                 for name, arguments in json.loads(bytes.fromhex(found[-1]))[made:]:
+                    self.before_call()
                     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": arguments}
                 break
         self.before_answer()
