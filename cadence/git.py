@@ -97,18 +97,7 @@ class Git:
 
     async def stashes(self) -> tuple[str, ...]:
         """The newest stash entries, each as "id branch"."""
-        command = (
-            "log",
-            "-g",
-            "-z",
-            "-20",
-            "--no-show-signature",
-            "--format=%H %gs",
-            "--ignore-missing",
-            "refs/stash",
-            "--",
-        )
-        entries = (entry.partition(":")[0] for entry in _fields(await self._run(*command)))
+        entries = (entry.partition(":")[0] for entry in await self._reflog("refs/stash", 20))
         return tuple(f"{e[:12]} {'' if e.endswith('(no branch)') else e.rpartition(' ')[2]}" for e in entries)
 
     async def has_ref(self, name: str) -> bool:
@@ -118,6 +107,13 @@ class Git:
         """The paths that commit `new` has and `old` had not."""
         command = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", old, new)
         return frozenset(_fields(await self._run(*command)))
+
+    async def only_committed_since(self, old: str) -> bool:
+        """Whether plain commits, and no pull, rebase, reset or checkout, have taken HEAD from `old` to where it is."""
+        for entry in await self._reflog("HEAD", 100):
+            if entry.startswith(old) or not entry.partition(" ")[2].startswith("commit"):
+                return entry.startswith(old)
+        return False
 
     async def committed_folders(self, folders: Collection[str]) -> set[str]:
         """Which of these folders HEAD has."""
@@ -143,6 +139,10 @@ class Git:
 
     async def version(self) -> str:
         return (await self._run("version")).decode(errors="replace").strip()
+
+    async def _reflog(self, ref: str, limit: int) -> list[str]:
+        options = ("-g", "-z", f"-{limit}", "--no-show-signature", "--format=%H %gs", "--ignore-missing")
+        return _fields(await self._run("log", *options, ref, "--"))
 
     async def _run(self, *arguments: str, plain: bool = False, allow: int = 0) -> bytes:
         monitor = "true" if self.trusted and self.config.get("core.fsmonitor") == "true" else ""

@@ -13,6 +13,7 @@ class Pulse(NamedTuple):
     session: str = ""
     host: int = 0
     home: str = ""
+    entered: str = ""
     trees: tuple[str, ...] = ()
     due: float = 0.0
     door: str = ""

@@ -20,9 +20,14 @@ def resolve(event: Event, session: Session) -> Scene:
 
 def is_idle(event: Event) -> bool:
     """Whether the engine would have nothing to do."""
-    if event.kind != "tool" or event.wrote or event.entered:
+    if event.kind == "look" and event.wrote:  # Only a tree that has had no snapshot needs one before an edit.
+        known = pulse.read(event.session)
+        return _written(event, known.home)[0] in ("", *known.trees)
+    if event.kind != "tool" or event.wrote:
         return False
     known = pulse.read(event.session)
+    if event.entered and layout.tree_of(event.entered) != (known.entered or known.home):
+        return False
     return not event.is_due(known.due) and _worktree(event.visited, known.home) in ("", *known.trees)
 
 

@@ -14,6 +14,7 @@ def take_pulse(event: Event, outcome: Outcome, sights: Mapping[str, Sight], acti
         session=event.session,
         host=event.host,
         home=session.home,
+        entered=session.entered,
         trees=tuple(session.views),
         due=session.due,
         door=event.door,

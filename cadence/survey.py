@@ -69,7 +69,7 @@ class Survey:
         named = set(ledger.marks).union(*(turn.named for turn in ledger.turns))
         try:
             with anyio.fail_after(limit):
-                return await _since(ledger.head, tree, await tree.measure(config.exclude, named))
+                return await _since(ledger, tree, await tree.measure(config.exclude, named))
         except TimeoutError:
             return Fault(f"git gave no answer in {GIT_LIMIT:g} s", "slow")
         except GitError as error:
@@ -85,16 +85,17 @@ class Survey:
         return tree
 
 
-async def _since(head: str, tree: Tree, snapshot: Snapshot) -> Snapshot:
-    """If HEAD has moved, tell the files that were deleted from those that only the new HEAD ever had."""
-    if head in ("", snapshot.head):
+async def _since(ledger: Ledger, tree: Tree, snapshot: Snapshot) -> Snapshot:
+    """If HEAD has moved, ask git what the rules need to know of how it did."""
+    if ledger.head in ("", snapshot.head):
         return snapshot
     lost = frozenset(c.source or c.path for c in snapshot.changes if c.staged and (c.source or c.stamp == GONE))
-    if lost:
-        async with tree.lock:
-            with suppress(GitError):  # The old commit is gone, so none of them is known to have been here.
-                lost &= await tree.git.added(head, snapshot.head)
-    return snapshot._replace(never_here=lost)
+    rebased = any(c.path in ledger.marks and ledger.marks[c.path].base != c.base for c in snapshot.changes)
+    async with tree.lock:
+        with suppress(GitError):  # The old commit is gone, so the cautious answers stand.
+            rebased = rebased and not await tree.git.only_committed_since(ledger.head)
+            lost = lost and lost & await tree.git.added(ledger.head, snapshot.head)
+    return snapshot._replace(never_here=lost, rebased=rebased)
 
 
 def _dirty_submodules(snapshot: Snapshot) -> list[str]:

@@ -78,10 +78,15 @@ class Tree:
     async def changes(self, status: Status, exclude: tuple[str, ...]) -> list[Change]:
         """The records that count, fingerprinted. A generated folder is one change, and its files are not visited."""
         excluded = excluder(exclude)
-        records = [record for record in status.records if not excluded(record.path)]
+        records = [
+            # A file moved to an excluded path has still gone from where it was.
+            Record(record.source, "D.", record.base) if excluded(record.path) else record
+            for record in status.records
+            if not excluded(record.path) or (record.source and "R" in record.code and not excluded(record.source))
+        ]
         new = {record.path: dirname(record.path.rstrip("/")) for record in records if _is_new(record)}
         marked = {folder for path, folder in new.items() if path.endswith(kinds.MARKERS)}
-        suspects = {folder: kinds.suspect_folders(folder, marked) for folder in set(new.values())}
+        suspects = {folder: kinds.suspect_folders(folder, marked, self._is_project) for folder in set(new.values())}
         # A folder that the project has committed is source, whatever it is called.
         asked = {suspect for found in suspects.values() for suspect in found}
         source = await self.git.committed_folders(asked) if asked and status.head else set()
@@ -97,9 +102,12 @@ class Tree:
             elif change := self._fingerprint(record, now):
                 changes.append(change)
         for top, codes in folded.items():
-            stamp, code = f"files-{len(codes)}", max(codes, key=lambda code: code[0] == "A")
+            stamp, code = f"{len(codes)}files", max(codes, key=lambda code: code[0] == "A")
             changes.append(Change(f"{top}/", code, "", stamp, self._last_change(top, now), "generated", len(codes)))
         return changes
+
+    def _is_project(self, folder: str) -> bool:
+        return not folder or any(os.path.exists(f"{self.root}/{folder}/{name}") for name in kinds.MANIFESTS)
 
     def _fingerprint(self, record: Record, now: float) -> Change | None:
         path, code, base, submodule, source = record
@@ -119,6 +127,7 @@ class Tree:
         if _is_placeholder(info, untracked=code == "??"):
             return None
         kind = "nested" if nested else kinds.kind_of(path, new=_is_new(record), size=info.st_size)
+        # A move changes only the first half.
         stamp = f"{info.st_ctime_ns:x}-{(info.st_mtime_ns ^ info.st_ino ^ info.st_size << 20) & 0xFFFFFFFFFF:x}"
         return Change(path, code, base, stamp, _time(info, now), kind, 1, source)
 

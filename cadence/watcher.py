@@ -23,7 +23,7 @@ from cadence.tree import Tree, holding
 from cadence.watches import LostTrackError, Watches
 
 SETTLE = 0.02  # Seconds for a burst of writes to end.
-_RULE_FILES = {".gitignore", ".gitattributes", ".gitmodules", ".jj", *kinds.MARKERS}
+_RULE_FILES = {".gitignore", ".gitattributes", ".gitmodules", ".jj", *kinds.MARKERS, *kinds.MANIFESTS}
 
 
 class WatchedTree(Tree):
@@ -35,6 +35,7 @@ class WatchedTree(Tree):
         self._snapshot = Snapshot(self.root, 0.0)
         self._controls: Controls | None = None  # As they were before the last full scan.
         self._ignored: set[str] = set()  # Paths that git has called ignored.
+        self._entangled: set[str] | None = None  # Paths that cannot be asked about alone; None for all.
         self._guesses: dict[str, Callable[[str], bool]] = {}
         self._touched: set[str] = set()  # Paths to ask git about.
         self._unwatched: set[str] = set()  # Folders that git has not called ignored, and that may lack watches.
@@ -122,11 +123,15 @@ class WatchedTree(Tree):
         self._snapshot = await self.snapshot(status, self._exclude, at)
         self._controls, self._ignored, self._guesses = controls, set(), {}
         self._learn(status.ignored)
+        # Git pairs a rename only when it sees both ends, and after `add --intent-to-add` any path may become one.
+        ends = [end for record in status.records if record.source for end in (record.path, record.source)]
+        unsettled = status.cut or any(record.code[1] in "ARC" for record in status.records)
+        self._entangled = None if unsettled else {path for end in ends for path in (end, *_parents(end))}
 
     async def _scan(self, paths: set[str]) -> None:
         """Replace what the snapshot holds at and below these paths."""
         status = await self.git.status(sorted(paths), "-uall", "--ignored=matching", "--no-renames")
-        if status.cut or status.head != self._snapshot.head:
+        if status.cut or status.head != self._snapshot.head or any(r.code[1] == "A" for r in status.records):
             return await self._scan_all((), self._snapshot.at)
         below = tuple(f"{path}/" for path in paths)
         kept = [c for c in self._snapshot.changes if c.path not in paths and not c.path.startswith(below)]
@@ -139,14 +144,11 @@ class WatchedTree(Tree):
         """The outermost touched paths, or None if git's answer about them might depend on others."""
         if not self._touched or self._whole:
             return set()
-        changes = self._snapshot.changes
         paths = {path.rstrip("/") for path in self._touched}
-        folded = [change.path for change in changes if change.path[-1] == "/"]
+        folded = [change.path for change in self._snapshot.changes if change.path[-1] == "/"]
         paths |= {top[:-1] for top in folded if any(path.startswith(top) for path in paths)}
         paths = {path for path in paths if paths.isdisjoint(_parents(path))}
-        renamed = [end for change in changes if change.source for end in (change.path, change.source)]
-        doubt = self._snapshot.cut or any(change.code[1] in "ARC" for change in changes)  # `git add --intent-to-add`.
-        return None if doubt or any(not paths.isdisjoint([end, *_parents(end)]) for end in renamed) else paths
+        return None if self._entangled is None or not paths.isdisjoint(self._entangled) else paths
 
     def _drain(self) -> bool:
         """Take in the queued events. Returns whether there were any."""

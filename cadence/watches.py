@@ -77,6 +77,8 @@ class Watches:
             if mask & (flags.Q_OVERFLOW | flags.UNMOUNT):
                 raise LostTrackError
             folder = self.folders.get(watch)
+            if mask & flags.IGNORED and (watch == self._git or folder == ""):
+                raise LostTrackError  # The repository was deleted, and another may take its very inode.
             if watch == self._git:
                 yield ".git"
             elif mask & flags.IGNORED:

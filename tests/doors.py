@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,6 +39,18 @@ def eventually(condition, seconds=20):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+def _target(link):
+    with suppress(OSError):
+        return os.readlink(link)
+    return ""
+
+
+def watches_of(pid):
+    """How many inotify watches a process holds."""
+    descriptors = [path.name for path in Path(f"/proc/{pid}/fd").iterdir() if "inotify" in _target(path)]
+    return sum(Path(f"/proc/{pid}/fdinfo/{name}").read_text().count("inotify wd:") for name in descriptors)
 
 
 def processes(marker):

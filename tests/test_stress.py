@@ -17,7 +17,7 @@ import pytest
 from cadence import disk, records
 from cadence.rules.state import Ledger, Session
 from cadence.testing import Repo
-from tests.doors import CADENCE, CLEAN, eventually, processes, urged
+from tests.doors import CADENCE, CLEAN, eventually, processes, urged, watches_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -114,9 +114,9 @@ def test_one_serve_stays_flat(open_door, repo):
             file = repo.write(f"d{number}/x")
             one.ask("Stop")
             file.unlink(), file.parent.rmdir()
-        one.turn(), one.turn()
+        one.turn(), one.turn(), time.sleep(0.5)
         proc = Path(f"/proc/{one.process.pid}")
-        watches = sum(path.read_text().count("inotify wd:") for path in (proc / "fdinfo").iterdir())
+        watches = watches_of(one.process.pid)
         return len(list((proc / "fd").iterdir())), watches, peak_megabytes(one.process.pid, "VmRSS")
 
     before, after = play(turns // 10), play(turns - turns // 10)

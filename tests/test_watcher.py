@@ -2,12 +2,11 @@ import os
 import shutil
 import sys
 import time
-from pathlib import Path
 
 import anyio
 import pytest
 
-from tests.doors import eventually
+from tests.doors import eventually, watches_of
 
 if sys.platform != "linux":
     pytest.skip("the watcher is for Linux", allow_module_level=True)
@@ -54,8 +53,7 @@ def test_watches_are_left_off_ignored_folders(watched):
     one, _ = watched
     one.shell("mkdir -p out/1/2 new")
     one.stop(), one.turn()
-    info = "".join(path.read_text() for path in Path(f"/proc/{one.process.pid}/fdinfo").iterdir())
-    assert info.count("inotify wd:") == len([".git", ".", "src", "new"])
+    assert watches_of(one.process.pid) == len([".git", ".", "src", "new"])
 
 
 @pytest.mark.parametrize(("name", "value"), [("SHARE", 10**12), ("_LOCAL", set())])
@@ -78,3 +76,11 @@ def test_a_root_that_is_replaced_is_watched_afresh(watched, repo, tmp_path):
     shutil.copytree(tmp_path / "old", repo.path)
     one.stop(), one.turn()
     assert one.turn("touch src/y") == ["1 uncommitted file(s): src/y"]
+
+
+def test_a_repository_that_is_made_again_is_watched_afresh(watched, repo):
+    one, _ = watched
+    shutil.rmtree(repo.path)
+    repo.create(repo.path)
+    one.stop(), one.turn()
+    assert one.turn("echo x >b") == ["1 uncommitted file(s): b"]

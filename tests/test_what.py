@@ -94,3 +94,18 @@ def test_past_the_detail_limit_only_what_edit_tools_named_is_urged(one):
     assert one.stop()[0].startswith("2501 uncommitted file(s): many/1, ")
     assert urged(one.prompt()) == '"named"'
     assert one.stop() == []
+
+
+def test_a_move_to_an_excluded_path_is_not_clean(one):
+    assert one.turn("mkdir .claude; git mv a .claude/a") == ["1 uncommitted file(s): a"]
+
+
+def test_build_is_generated_only_at_a_projects_top(one):
+    one.turn("mkdir -p build src/build web/dist; touch build/x src/build/x web/dist/x web/package.json")
+    assert urged(one.prompt()) == '"src/build/x", "web/package.json"'
+
+
+def test_a_tracked_secret_is_not_sent_to_gitignore(one, repo):
+    repo.write(".npmrc"), repo.commit()
+    one.turn("echo x >.npmrc")
+    assert one.prompt().endswith('Tracked, but looks secret: ".npmrc". These stay uncommitted unless the person asks.')

@@ -15,6 +15,12 @@ def test_no_note_if_the_person_has_committed_since(one, repo):
     assert (one.prompt(), one.stop()) == ("", [CLEAN])
 
 
+def test_the_note_stays_owed_for_work_that_was_undone_and_done_again(one, repo):
+    one.turn("echo x >a")
+    repo.git("checkout", "a")
+    assert (one.turn("echo y >a"), urged(one.prompt())) == ([], '"a"')
+
+
 def test_the_note_leaves_out_what_was_committed_since(one, repo):
     one.turn("echo x >a; echo x >b")
     repo.commit("a")

@@ -1,5 +1,7 @@
 """The measure follows the work."""
 
+import time
+
 import pytest
 
 from cadence.testing import Repo
@@ -125,3 +127,10 @@ def test_below_a_home_repository_only_the_sessions_folder_is_measured(session, c
     one.prompt()
     one.write("new"), one.write("../elsewhere")
     assert one.stop() == ["1 uncommitted file(s): project/new"]
+
+
+def test_overlapping_turns_in_a_submodule_are_nobodys(one, session, submodule):
+    one.prompt(), session("two").prompt()
+    submodule.write("a")
+    time.sleep(0.02)
+    assert (len(one.stop()), urged(one.prompt())) == (2, "")

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from cadence.testing import Repo
 from tests.doors import urged
 
 SUBAGENT = [{"type": "subagent", "status": "running"}]
@@ -144,11 +145,57 @@ def test_a_branch_moved_under_the_checkout_is_not_the_sessions(one, repo):
     assert urged(one.prompt()) == '"mine"'
 
 
-def test_the_persons_work_stays_theirs_through_a_stash(one, repo):
+@pytest.mark.parametrize(
+    ("before", "turns"),
+    [
+        ("", ["git stash -u", "git stash pop"]),
+        ("", ["git stash -u", "git stash apply"]),
+        ("git stash -u", ["git stash pop"]),
+        ("", ["git rebase --autostash up"]),
+        ("", ["mkdir docs; mv notes docs"]),
+    ],
+)
+def test_the_persons_work_stays_theirs_when_a_turn_moves_it_about(one, before, turns):
+    one.shell("seq 9 >a; git commit -am x; git checkout -b up; echo up >>a; git commit -am up; git checkout main")
+    one.shell(f"(echo person; seq 9) >a; echo x >notes; {before}")
+    for script in turns:
+        lines = one.turn(script)
+    assert lines[0].startswith("2 uncommitted") and urged(one.prompt()) == ""
+
+
+def test_the_persons_file_is_the_sessions_once_committed_and_changed_again(one, repo):
     repo.write("a")
-    one.turn("git stash")
-    one.turn("git stash pop")
-    assert urged(one.prompt()) == ""
+    one.turn("git commit -am theirs; echo mine >a")
+    assert urged(one.prompt()) == '"a"'
+
+
+def test_esc_during_a_tool_ends_the_turn(one, repo):
+    one.prompt()
+    one.write("mine")
+    one.send("PostToolUseFailure", tool_name="Bash", is_interrupt=True)
+    time.sleep(0.02)
+    repo.write("person")
+    one.turn()
+    assert urged(one.prompt()) == '"mine"'
+
+
+def test_a_look_before_an_edit_shows_the_persons_work_in_another_repository(one, tmp_path):
+    file = Repo.create(tmp_path / "sibling").write("a", "person")
+    time.sleep(0.02)
+    one.prompt()
+    one.send("look", tool_name="Edit", tool_input={"file_path": str(file)})
+    one.write(file)
+    assert one.stop()[0].endswith("1 also changed outside this session")
+
+
+def test_a_finding_that_is_taken_back_does_not_use_up_the_sessions_own_note(one, session, tmp_path):
+    two, sibling = session("two"), Repo.create(tmp_path / "sibling")
+    one.prompt(), two.prompt()
+    one.write(sibling.path / "first")
+    file = sibling.write("second")
+    one.stop()
+    two.tool("Write", tool_input={"file_path": str(file)})
+    assert len(two.stop()) == 1
 
 
 def test_a_killed_hosts_turn_does_not_stay_open(session, repo):

@@ -7,7 +7,7 @@
 /** @typedef {{token: import('claude-code').Child, ready: boolean, waiting: Map<number, (answer?: Answer) => void>}} Child */
 
 const NAME = 'commit-cadence'
-const PROMPT_MS = 1000
+const PROMPT_MS = 2000 // A backstop: `serve` itself gives git less than half of it.
 const TURN_MS = 9500
 
 /** @type {Child | undefined} */
@@ -19,7 +19,7 @@ let promptedAt = 0 // In seconds; 0 between turns.
 let cleared = false
 let interactive = false
 /** @type {Promise<unknown> | undefined} */
-let promptForHooks
+let entering // The last prompt, on its way through the command hooks.
 /** @type {import('claude-code').Timer | undefined} */
 let sidebarPoll
 
@@ -33,7 +33,7 @@ async function start($) {
   const mine = (child = { token, ready: false, waiting: new Map() })
   void listen($, mine)
   if (!(await send($, mine, { hook_event_name: 'sync' }))) return
-  await promptForHooks?.catch(() => {}) // The command hooks must not stand down before they have seen it.
+  await entering?.catch(() => {}) // They must not stand down halfway.
   if (child !== mine) return
   mine.ready = true
   void send($, mine, { hook_event_name: 'look', prompted_at: promptedAt })
@@ -166,10 +166,15 @@ export const register = on => {
 
   on('prompt.submit', async ($, e, next) => {
     if (!e.turnId) promptedAt = Date.now() / 1000
-    if (!child?.ready) return (promptForHooks = next(e))
     const source = e.turnId || e.origin.kind === 'task-notification' ? 'system' : 'user'
-    const answer = await ask($, PROMPT_MS, { hook_event_name: 'UserPromptSubmit', source, ...(await holds($)) })
-    return next({ ...e, ...withNote(e.context, answer) })
+    const facts = { hook_event_name: 'UserPromptSubmit', source, prompted_at: promptedAt }
+    const answer = child?.ready ? await ask($, PROMPT_MS, { ...facts, ...(await holds($)) }) : undefined
+    const result = await (entering = next({ ...e, ...withNote(e.context, answer) }))
+    if (result.drop !== undefined && !e.turnId) {
+      promptedAt = 0 // Another hook refused the prompt, so no turn follows.
+      await ask($, PROMPT_MS, { hook_event_name: 'SessionEnd', reason: answer?.note ? 'undelivered' : 'dropped' })
+    }
+    return result
   })
 
   on('turn.start', async ($, e, next) => {
@@ -181,16 +186,15 @@ export const register = on => {
   })
 
   on('tool.call', async ($, e, next) => {
-    const result = await next(e)
-    if (!child?.ready || result.deny !== undefined) return result
     const { file_path, notebook_path } = /** @type {{file_path?: unknown, notebook_path?: unknown}} */ (e)
+    const call = { agent_id: e.agentId, tool_name: e.tool, tool_input: { file_path, notebook_path }, prompted_at: promptedAt }
+    if (/Edit$|^Write$/.test(e.tool)) await ask($, PROMPT_MS, { ...call, hook_event_name: 'look' })
+    const result = await next(e)
+    if (result.deny !== undefined) return result
     const facts = {
+      ...call,
       hook_event_name: result.isError ? 'PostToolUseFailure' : 'PostToolUse',
-      agent_id: e.agentId,
-      tool_name: e.tool,
-      tool_input: { file_path, notebook_path },
       tool_response: { worktreePath: /** @type {{worktreePath?: unknown} | undefined} */ (result.result)?.worktreePath },
-      prompted_at: promptedAt,
     }
     let answer = await ask($, PROMPT_MS, { ...facts, brief: true })
     if (answer?.wants_holds) answer = await ask($, TURN_MS, { ...facts, ...(await holds($)) })
@@ -199,11 +203,12 @@ export const register = on => {
 
   on('turn.complete', async ($, e, next) => {
     if (e.agentId) return next(e)
-    const prompted_at = promptedAt
+    // A queued prompt's turn may begin before this reaches the child, so the end carries its own, earlier time.
+    const facts = { hook_event_name: 'Stop', reason: e.reason, prompted_at: promptedAt, at: (Date.now() - 1) / 1000 }
     promptedAt = 0
     // A person's next prompt waits behind this hook, and a late line still shows. `claude -p` would exit without it.
-    const ms = interactive ? PROMPT_MS / 2 : TURN_MS
-    if (child?.ready) await ask($, ms, { hook_event_name: 'Stop', reason: e.reason, prompted_at, ...(await agents($)) })
+    const ms = interactive ? 500 : TURN_MS
+    if (child?.ready) await ask($, ms, { ...facts, ...(await agents($)) })
     return next(e)
   })
 

@@ -25,9 +25,10 @@ def run_hook(name: str) -> None:
 
 
 def _with_missed_prompt(event: Event) -> Event:
-    """The launcher leaves a file for a prompt that came while it was still installing."""
+    """The launcher leaves a file at launch, and for a prompt that comes while it is still installing."""
     with suppress(OSError, KeyError):
-        path = os.environ["CADENCE_MISSED_PROMPT"]
-        event = event._replace(prompted=os.stat(path).st_mtime) if event.kind != "prompt" else event
-        os.unlink(path)
+        if event.kind in ("prompt", "tool", "turn_end"):
+            path = os.environ["CADENCE_MISSED_PROMPT"]
+            event = event._replace(prompted=os.stat(path).st_mtime) if event.kind != "prompt" else event
+            os.unlink(path)
     return event

@@ -58,4 +58,4 @@ add --require-hashes -r "$root/cadence/claude_code/requirements.txt" ||
 
 # Sessions that are still running may use an older environment, so that goes only after a week unused.
 for old in env-*/ready; do [ -z "$(find "$old" -mtime +7)" ] || rm -rf "${old%/ready}"; done
-find . -maxdepth 1 \( -name 'told.*' -o -name 'prompt.*' -o -name '*.failed' \) -mtime +1 -exec rm -f {} +
+rm -f env-*.failed

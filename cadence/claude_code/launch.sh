@@ -37,6 +37,13 @@ root=$(CDPATH='' cd -- "$(dirname -- "$0")/../.." && pwd) || exit 0
 data=${CLAUDE_PLUGIN_DATA:-${XDG_DATA_HOME:-${HOME:-/dev/null}/.local/share}/commit-cadence/plugin}
 host=${CLAUDE_PID:-${CLAUDE_CODE_SESSION_ID:-any}}
 
+# This file's time stands in for a prompt that no Python saw: what changed before it is not the session's.
+export CADENCE_MISSED_PROMPT="$data/prompt.$host"
+if [ "$event" = launch ] && mkdir -p "$data"; then
+  find "$data" -maxdepth 1 \( -name 'told.*' -o -name 'prompt.*' \) -mtime +1 -exec rm -f {} +
+  true >"$CADENCE_MISSED_PROMPT"
+fi 2>/dev/null
+
 if python=${CADENCE_PYTHON-} && [ -n "$python" ]; then
   command -v "$python" >/dev/null && run "$@"
   say "CADENCE_PYTHON names no program; correct it or unset it"
@@ -44,7 +51,6 @@ fi
 
 sum=$(cd "$root" && cat pyproject.toml cadence/claude_code/requirements.txt cadence/*.py cadence/*/*.py plugins/*.py | cksum)
 env=$data/env-${sum%% *}
-export CADENCE_MISSED_PROMPT="$data/prompt.$host"
 
 ready() {
   python=$env/bin/python
@@ -56,7 +62,9 @@ if ! ready; then
   mkdir -p "$data" 2>/dev/null || say "cannot make the plugin's data folder; check its permissions"
   # A failed install is tried again at the next launch, or after ten minutes.
   if [ "$event" = launch ] || [ -n "$(find "$env.failed" -mmin +10 2>/dev/null)" ]; then rm -f "$env.failed"; fi
-  [ -e "$env.failed" ] || nohup sh "$root/cadence/claude_code/install.sh" "$root" "$env" </dev/null >/dev/null 2>&1 &
+  if [ ! -e "$env.failed" ]; then # Not `||`: bash would background the list, which would keep the hook's stdout open.
+    nohup sh "$root/cadence/claude_code/install.sh" "$root" "$env" </dev/null >/dev/null 2>&1 &
+  fi
   case $1$event in
   run-hookUserPromptSubmit) true >"$CADENCE_MISSED_PROMPT" && exit 0 ;;
   run-hookStop | run-hookUserPromptExpansion) [ -e "$env.waited" ] && tenths=0 || tenths=300 ;;

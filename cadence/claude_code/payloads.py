@@ -57,31 +57,32 @@ def parse(data: bytes) -> dict[str, Any]:
 def event_of(name: str, payload: dict[str, Any], door: str) -> Event | None:
     """None for an event that is none of our business. Of a prompt, only the host's own opening tag is looked at."""
     name, subagent = normal(name), bool(payload.get("agent_id"))
+    interrupted = payload.get("reason") == "aborted" or payload.get("is_interrupt") is True
     kind = _KINDS.get(name)
-    if kind is None or (subagent and kind != "tool"):
+    kind = "end" if kind == "tool" and interrupted else kind  # No Stop follows Esc, so the turn closes here.
+    if kind is None or (subagent and kind not in ("tool", "look")):
         return None
     cwd = os.path.realpath(_path(payload, "cwd") or os.getcwd())
     project = os.environ.get("CLAUDE_PROJECT_DIR", "") if payload else ""
     host = os.environ.get("CLAUDE_PID", "")
-    tool = field(payload, "tool_name", "") if name == "posttooluse" else ""
+    tool = field(payload, "tool_name", "") if name in ("posttooluse", "look") else ""
     arguments, result = field(payload, "tool_input", {"": ""}), field(payload, "tool_response", {"": ""})
     tasks = payload.get("background_tasks")
     automatic = payload.get("source") == "system" or field(payload, "prompt", "").startswith("<task-notification>")
-    prompted = payload.get("prompted_at")
     return Event(
         kind,
         session=field(payload, "session_id", "")[:200] or f"default in {cwd}",
-        at=time.time(),
+        at=_time(payload, "at") or time.time(),
         cwd=cwd,
         project=project and os.path.realpath(project),
         entered="" if subagent else cwd if tool in ("EnterWorktree", "ExitWorktree") else _path(payload, "root"),
         visited=cwd if subagent else _path(result, "worktreePath"),
         wrote=(_path(arguments, "file_path") or _path(arguments, "notebook_path")) if tool in EDIT_TOOLS else "",
         cause=field(payload, "source" if kind == "start" else "reason", "")[:20] if kind in ("start", "end") else "",
-        prompted=min(prompted, time.time()) if isinstance(prompted, int | float) and prompted >= 0 else None,
+        prompted=_time(payload, "prompted_at"),
         hold=subagent or automatic or payload.get("permission_mode") == "plan",
         busy=any(map(_is_agent, tasks)) if isinstance(tasks, list) else None,
-        interrupted=payload.get("reason") == "aborted",
+        interrupted=interrupted,
         sidebar="open" if payload.get("sidebar") == "open" else "closed" if payload.get("sidebar") == "closed" else "",
         host=int(host) if host.isdecimal() else 0,
         door=door,
@@ -99,6 +100,11 @@ def _path(table: dict[str, Any], name: str) -> str:
     if len(path) > 32_768 or b"\0" in os.fsencode(path):
         raise ValueError(f"the payload's {name} is not a path")
     return path
+
+
+def _time(table: dict[str, Any], name: str) -> float | None:
+    value = table.get(name)
+    return float(min(value, time.time())) if isinstance(value, int | float) and value >= 0 else None
 
 
 def _is_agent(task: object) -> bool:

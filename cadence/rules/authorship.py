@@ -1,6 +1,6 @@
 """Whose change each path is: fingerprints say that it changed, and the turns open at the time say who did it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from posixpath import basename
 
 from cadence.rules.facts import GONE, Change, Snapshot, Whose
@@ -34,7 +34,7 @@ def observe(ledger: Ledger, snapshot: Snapshot, now: float) -> Ledger:
     # Worktrees share one stash, so only an entry made on this tree's branch can hold its work.
     pushed = {entry.partition(" ")[2] for entry in snapshot.stashes if entry not in ledger.stashes}
     stashed = ledger.seen and pushed & {ledger.branch, snapshot.branch} and (window.left or ledger.overflowed)
-    kept = {**ledger.stashed, **window.left} if stashed else ledger.stashed
+    kept = {path: mark for path, mark in ledger.stashed.items() if path not in marks} | (window.left if stashed else {})
     return ledger._replace(
         seen=snapshot.at,
         head=snapshot.head,
@@ -65,6 +65,11 @@ def _live_claims(ledger: Ledger, snapshot: Snapshot, changes: Sequence[Change]) 
     return tuple(turn._replace(named={p: at for p, at in turn.named.items() if live(p, at)}) for turn in ledger.turns)
 
 
+def _identity(stamp: str) -> str:
+    """The part of a file's fingerprint that a move leaves alone."""
+    return stamp.partition("-")[2]
+
+
 class _Window:
     """The time between two snapshots."""
 
@@ -73,33 +78,35 @@ class _Window:
         self.start = max(ledger.seen, snapshot.clean_at)
         present = {change.path for change in changes}
         self.left = {path: mark for path, mark in ledger.marks.items() if path not in present}
-        self.unstashed: Mapping[str, Mark] = ledger.stashed if set(ledger.stashes) - set(snapshot.stashes) else {}
-        # Moving a folder leaves the times of its files alone. They are known by fingerprint, or by a lost namesake.
-        self.moved = {mark.stamp: mark for mark in self.left.values() if mark.stamp != GONE}
+        self.strange_pop = not ledger.stashed and bool(set(ledger.stashes[:10]) - set(snapshot.stashes))
+        # A moved file is known by its fingerprint. One from a moved folder keeps its times, and has a lost namesake.
+        self.moved = {_identity(mark.stamp): mark for mark in self.left.values() if _identity(mark.stamp)}
         self.lost = {basename(c.path) for c in changes if c.stamp == GONE and c.path not in ledger.marks}
 
     def mark(self, change: Change) -> Mark:
-        old = self.ledger.marks.get(change.path) or self.moved.get(change.stamp)
+        old = self.ledger.marks.get(change.path)
+        if not old and (moved := self.moved.get(_identity(change.stamp))):
+            old = moved._replace(stamp=change.stamp)
         if old and old.stamp == change.stamp:
             return self._unchanged(old, change)
-        if old and old.base != change.base:
+        if old and old.base != change.base and not self.snapshot.rebased:
             old = None  # It was committed, and this is new work.
-        old = old or self.unstashed.get(change.path) or self.left.get(change.source)
+        old = old or self.ledger.stashed.get(change.path) or self.left.get(change.source)
         authors, batch = self._authors(change)
         if old:
             earlier = old.assumed if old.assumed and old.authors == {OUTSIDE} else old.authors
             return Mark(change.stamp, change.base, old.since, old.batch, earlier | authors)
-        if self.ledger.overflowed and not self._namers(change.path):
-            authors |= {UNCLEAR}  # It may have been dirty all along, among the paths that were only counted.
+        if (self.ledger.overflowed or self.strange_pop) and not self._namers(change.path):
+            # It may be old work: among the paths that were only counted, or from a stash that we never saw made.
+            authors = authors if authors == {OUTSIDE} else frozenset({UNCLEAR})
         since = change.changed if change.changed > self.start or not self.start else self.snapshot.at
         return Mark(change.stamp, change.base, since or self.snapshot.at, batch, authors)
 
     def _unchanged(self, old: Mark, change: Change) -> Mark:
-        if len(self.ledger.turns) > 1 or UNCLEAR in old.authors:
-            # An edit tool's word can arrive after another session's snapshot has shown the edit.
-            namers = {turn.author for turn in self._namers(change.path) if turn.start <= change.changed}
-            if namers - old.authors:
-                old = old._replace(authors=old.authors - {UNCLEAR} | namers)
+        # An edit tool's word can arrive after another session's snapshot has shown the edit.
+        namers = {turn.author for turn in self._namers(change.path) if turn.start <= change.changed}
+        if namers - old.authors:
+            old = old._replace(authors=old.authors - {UNCLEAR} | namers)
         return old if old.base == change.base else old._replace(base=change.base)
 
     def _authors(self, change: Change) -> tuple[frozenset[str], float]:
@@ -107,8 +114,9 @@ class _Window:
         path, at = change.path, change.changed
         if {path, change.source} & self.snapshot.never_here:
             return frozenset({OUTSIDE}), self.start
-        moved = 0 < at < self.start and (change.source or (not change.base and basename(path) in self.lost))
-        if moved or not at:
+        moved = change.source or (not change.base and basename(path) in self.lost)
+        unlisted = change.code[0] == "D" and change.stamp != GONE  # `git rm --cached`.
+        if not at or (at < self.start and (moved or unlisted)):
             at = self.snapshot.at
         timed = at == change.changed and change.stamp != GONE
         namers = self._namers(path)

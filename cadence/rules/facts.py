@@ -19,8 +19,8 @@ class Event(NamedTuple):
     project: str = ""  # The folder that the session started in, if the host says.
     entered: str = ""  # A folder that the session itself has moved to.
     visited: str = ""  # A folder that a subagent works in.
-    wrote: str = ""  # A file that an edit tool changed.
-    cause: str = ""  # Why a session starts or ends: "resume", "clear", "compact".
+    wrote: str = ""  # A file that an edit tool changed or, for a "look", is about to.
+    cause: str = ""  # Why a session starts or ends: "resume", "clear", "compact", "undelivered".
     prompted: float | None = None  # When this turn began (0 for none), if the door keeps track.
     hold: bool = False  # The model could not act on a note now.
     busy: bool | None = None  # Whether a subagent is running, if the door can tell.
@@ -83,6 +83,7 @@ class Snapshot(NamedTuple):
     stashes: tuple[str, ...] = ()  # Each is "id branch".
     clean_at: float = 0.0  # A time at which the tree is known to have been clean.
     never_here: frozenset[str] = frozenset()  # Paths that only seem deleted, because HEAD moved and gained them.
+    rebased: bool = False  # HEAD moved by more than commits, so a new base does not show that a path was committed.
 
 
 class Fault(NamedTuple):

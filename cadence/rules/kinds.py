@@ -1,13 +1,15 @@
 """Which paths look secret or generated, by name and size alone."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from cadence.rules.facts import Kind
 
 LARGE = 10 * 2**20
 MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")  # A folder that holds one was made by a tool, whatever its name.
+MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts")
 
+_OUTPUT = ("build", "coverage", "dist", "target")  # Elsewhere than at a project's top, these are ordinary words.
 _SAMPLE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults)(\.|$)", re.IGNORECASE)
 _SECRET = re.compile(
     r"""\.env([._-].*)? | \.dev\.vars(\..*)? | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
@@ -23,8 +25,7 @@ _LITTER = re.compile(
 )
 _FOLDER = re.compile(
     r"""node_modules | bower_components | __pycache__ | site-packages | .*\.egg-info | \.?venv | \..*cache
-    | \.(gradle|hypothesis|next|nox|nuxt|svelte-kit|terraform|tox|turbo)
-    | build | coverage | dist | htmlcov | target""",
+    | \.(gradle|hypothesis|next|nox|nuxt|svelte-kit|terraform|tox|turbo) | htmlcov""",
     re.VERBOSE,
 )
 
@@ -37,11 +38,11 @@ def kind_of(path: str, *, new: bool, size: int) -> Kind:
     return "generated" if new and (size > LARGE or _LITTER.fullmatch(name)) else "work"
 
 
-def suspect_folders(folder: str, marked: Collection[str]) -> list[str]:
+def suspect_folders(folder: str, marked: Collection[str], is_project: Callable[[str], bool]) -> list[str]:
     """Those of a folder and its parents that look generated, outermost first."""
     found, path = [], ""
     for name in folder.split("/"):
-        path = f"{path}/{name}" if path else name
-        if path and (path in marked or _FOLDER.fullmatch(name)):
+        parent, path = path, f"{path}/{name}" if path else name
+        if path and (path in marked or _FOLDER.fullmatch(name) or (name in _OUTPUT and is_project(parent))):
             found.append(path)
     return found

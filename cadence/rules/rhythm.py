@@ -84,7 +84,7 @@ class _Tree:
         event, guest = self.event, self.folder != self.session.home
         if event.kind == "prompt" and self.session.prompted == event.at:
             self.view = self.view._replace(nudged="")
-        if event.cause == "compact" and self.view.note == "sent" and self._has_own_work():
+        if event.cause in ("compact", "undelivered") and self.view.note == "sent" and self._has_own_work(assumed=True):
             self.view = self.view._replace(note="owed")
         self._sweep()
 
@@ -126,7 +126,9 @@ class _Tree:
         if snapshot.changes or snapshot.operation:
             mixed = "\0".join(change.path for change in self._piles["mixed"])
             mixed = mixed and digest(mixed)
-            if snapshot.digest != view.finding.digest or (mixed and mixed != view.mixed):
+            # A finding that was taken back is another session's word, which is not enough for this one's own work.
+            untold = not view.reported_at and self._has_own_work()
+            if snapshot.digest != view.finding.digest or (mixed and mixed != view.mixed) or untold:
                 since = view.finding.since or min((mark.since for mark in self.ledger.marks.values()), default=at)
                 finding = Finding(snapshot.digest, since, "standing" if self._sidebar_open else view.finding.red)
                 self.view = view._replace(
@@ -160,9 +162,8 @@ class _Tree:
                 self.ledger = self.ledger._replace(finding=self.ledger.finding._replace(red=""))
 
     def _remind(self) -> None:
-        if not self.snapshot.changes:
-            self.view = self.view._replace(note="")
-        elif self.snapshot.operation in ("", self.view.operation):  # One begun since the report may soon be over.
+        # A clean tree may be dirty again by the turn's end, and an operation begun since the report may be over.
+        if self.snapshot.changes and self.snapshot.operation in ("", self.view.operation):
             self._note()
 
     def _nudge(self) -> None:
@@ -189,8 +190,11 @@ class _Tree:
         facts = (snapshot.total, self._files, self.view.finding.since, snapshot.head, snapshot.branch)
         self.reports.append(Report(kind, text, event.session, self.folder, event.at, *facts))
 
-    def _has_own_work(self) -> bool:
-        return any(self._whose(path) in ("session", "mixed") for path in self.ledger.marks)
+    def _has_own_work(self, *, assumed: bool = False) -> bool:
+        author = self.session.author
+        return any(
+            author in mark.authors or (assumed and author in mark.assumed) for mark in self.ledger.marks.values()
+        )
 
     def _whose(self, path: str) -> Whose:
         return authorship.whose(self.ledger.marks.get(path), self.session.author)

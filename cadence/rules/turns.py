@@ -13,7 +13,7 @@ ABANDONED = 24 * 3600  # A turn this old is closed, even if its host cannot be s
 def is_held(session: Session, event: Event) -> bool:
     """Whether a note must wait. Ask before `begin`: a prompt that finds its turn open follows an Esc."""
     busy = session.busy if event.busy is None else event.busy
-    cut_short = session.interrupted or (bool(_opened(session, event)) and not session.busy)
+    cut_short = session.interrupted or (_opened(session, event) not in (0, event.prompted) and not session.busy)
     return event.hold or busy or (event.kind == "prompt" and cut_short)
 
 
@@ -38,8 +38,14 @@ def begin(state: State, event: Event, scene: Scene, found: Iterable[str] = ()) -
         prompted=prompted,
         interrupted=session.interrupted and event.kind != "prompt",
     )
-    session = _follow(session, state, [scene.home, session.entered, scene.visited, scene.wrote_in, *found])
+    named = [scene.home, session.entered, scene.visited, scene.wrote_in]
+    session = _follow(session, state, [*named, *found])
     ledgers = {tree: _join(state.ledgers.get(tree, Ledger()), tree, session, event, scene) for tree in session.views}
+    # Whoever is at work in a tree may have been at work in a submodule of it that has only now been found.
+    others = [turn for turn in ledgers.get(scene.home, Ledger()).turns if turn.author != session.author]
+    for tree in ledgers.keys() - {*state.session.views, *named}:
+        guests = (turn._replace(end=turn.end or event.at, named={}) for turn in others)
+        ledgers[tree] = ledgers[tree]._replace(turns=(*ledgers[tree].turns, *guests))
     return State(session, ledgers)
 
 
@@ -97,7 +103,7 @@ def _join(ledger: Ledger, tree: str, session: Session, event: Event, scene: Scen
             turns.append(turn)
     if session.opened:
         mine = mine or Turn(session.author, session.opened, host=session.host, away=_is_away(session, tree))
-        if tree == scene.wrote_in and len(mine.named) < DETAIL_LIMIT:
+        if event.kind == "tool" and tree == scene.wrote_in and len(mine.named) < DETAIL_LIMIT:
             mine = mine._replace(named={**mine.named, scene.wrote: event.at})
         turns.append(mine)
     return ledger._replace(turns=tuple(turns))

@@ -89,8 +89,9 @@ def note(snapshot: Snapshot, piles: Piles, *, name_root: bool) -> str:
     say("From this session", work["session"], _URGE if can_commit(snapshot) else "")
     for whose, (title, advice) in _OTHERS.items():
         say(title, work[whose], advice)
-    unfit = (change for change in snapshot.changes if change.kind in ("secret", "generated"))
-    say("Looks secret or generated", unfit, "These belong in .gitignore, not in a commit.")
+    unfit = [change for change in snapshot.changes if change.kind in ("secret", "generated")]
+    say("Looks secret or generated", (c for c in unfit if not c.base), "These belong in .gitignore, not in a commit.")
+    say("Tracked, but looks secret", (c for c in unfit if c.base), "These stay uncommitted unless the person asks.")
     nested = (change for change in snapshot.changes if change.kind == "nested")
     say("A submodule or nested repository", nested, "Work there is committed inside it first.")
     if can_commit(snapshot):

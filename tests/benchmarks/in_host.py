@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
+from tests.doors import watches_of
 from tests.e2e.host import Host, copy_plugin
 
 TURNS = 11
@@ -86,7 +87,7 @@ def costs(repo, variant):
             proc = Path(f"/proc/{pid}")
             found["cpu s"] += cpu_seconds(pid, own=True)
             found["peak MB"] = status_field(proc / "status", "VmHWM") / 1024
-            found["watches"] = sum(path.read_text().count("inotify wd:") for path in (proc / "fdinfo").iterdir())
+            found["watches"] = watches_of(pid)
             time.sleep(12)  # Spare worker threads end after ten seconds.
             before = _wakeups(proc)
             time.sleep(10)

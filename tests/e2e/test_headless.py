@@ -125,3 +125,13 @@ def test_the_plugin_validates_and_the_bridge_has_the_hosts_types(host, plugin):
     (plugin / "check.json").write_text(json.dumps(config | {"compilerOptions": {"allowJs": True, "checkJs": True}}))
     done = subprocess.run(["node", MODULES / "typescript/bin/tsc", "-p", plugin / "check.json"], capture_output=True)
     assert done.returncode == 0, done.stdout.decode()
+
+
+def test_a_prompt_that_another_hook_refuses_keeps_the_note_and_opens_no_turn(host, repo):
+    refuse = {"type": "command", "command": "if grep -q REFUSE; then exit 2; fi"}
+    chat = host.chat("--settings", json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [refuse]}]}}))
+    host.wait_for_bridge()
+    chat.do("echo x >a", lines=1)
+    assert chat.say("REFUSE").heard == []
+    repo.write("person")
+    assert urged(chat.do().note) == '"a"'

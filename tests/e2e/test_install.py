@@ -27,12 +27,12 @@ def clone(plugin):
 
 
 @pytest.fixture
-def launch(plugin, repo, tmp_path, cadence_home):
+def launch(request, plugin, repo, tmp_path, cadence_home):
     """Runs a hook's command line, as hooks.json gives it, with only the named programs on PATH."""
     hooks = json.loads((plugin / "cadence/claude_code/hooks.json").read_text())["hooks"]
     (folder := tmp_path / "bin").mkdir()
-    for name in BASICS:
-        (folder / name).symlink_to(shutil.which(name))
+    for name in BASICS:  # On macOS and in Git Bash, sh is bash.
+        (folder / name).symlink_to(shutil.which(getattr(request, "param", "sh") if name == "sh" else name))
 
     def run(event, session="one", **env):
         base = {"HOME": str(cadence_home), "PATH": str(folder), "CLAUDE_PLUGIN_ROOT": str(plugin), "CLAUDE_PID": "1"}
@@ -84,6 +84,7 @@ def test_from_a_marketplace_into_an_empty_home_and_through_an_update(version, ma
     assert len(list(host.home.glob(".claude/plugins/data/*/env-*/ready"))) == 2
 
 
+@pytest.mark.parametrize("launch", ["sh", "bash"], indirect=True)
 def test_racing_sessions_install_once_and_nothing_of_the_project_runs(launch, repo, tmp_path):
     trap = f"touch {tmp_path}/ran"
     program(repo.path / ".venv/bin/python3.13", trap), program(launch.bin / "python3.14", "exit 127")

@@ -104,4 +104,4 @@ def test_a_prompt_typed_over_a_turn_does_not_lose_its_work(host, screen):
     screen.type(script("echo x >a"))
     time.sleep(0.5)
     typed.set()
-    eventually(lambda: pane(host) == [("error", DIRTY)])
+    assert eventually(lambda: pane(host)) == [("error", DIRTY)]
