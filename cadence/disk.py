@@ -5,6 +5,7 @@ import time
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,11 @@ def state_folder(*parts: str) -> Path:
 
 def user_folder(kind: str) -> Path:
     """Where this user's "state", "config" or "data" belongs."""
+    return _user_folder(kind, os.environ.get("HOME"))
+
+
+@cache
+def _user_folder(kind: str, home: str | None) -> Path:
     with suppress(RuntimeError):
         if (folder := Path(getattr(_USER, f"user_{kind}_dir"))).is_absolute():
             return folder
@@ -41,7 +47,7 @@ def spare_folder() -> Path:
     import tempfile
 
     user = os.getuid() if hasattr(os, "getuid") else 0
-    folder = Path(tempfile.gettempdir(), f"commit-cadence-{user}-{digest(str(user_folder('state')))}")
+    folder = Path(f"{tempfile.gettempdir()}/commit-cadence-{user}-{digest(str(user_folder('state')))}")
     if os.path.lexists(folder) and folder.lstat().st_uid != user:
         raise PermissionError(f"{folder} belongs to another user")
     return folder

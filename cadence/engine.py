@@ -29,7 +29,7 @@ HEAD_START = 0.01  # How long saving waits for the line to go out.
 class Reply:
     delivery: Delivery = field(default_factory=Delivery)
     cleared: list[str] = field(default_factory=list)  # The trees whose red entries go first.
-    wants_sidebar: bool = False  # More must be cleared, once the sidebar is open.
+    session: Session | None = None  # As the event left it, unless the lock could not be had.
     later: Event | None = None  # A snapshot that nobody should wait for.
 
 
@@ -120,29 +120,29 @@ class Engine:
         outcome = rhythm.tell(outcome, event, problems if active else [])
 
         async def reply(outcome: Outcome) -> None:
-            stale = any(view.finding.red == "stale" for view in outcome.state.session.views.values())
             run.reply = Reply(
                 await deliver(self.registry, outcome.reports, sidebar_open=event.sidebar == "open"),
                 outcome.cleared,
-                wants_sidebar=stale and event.sidebar == "closed",
+                outcome.state.session,
                 later=run.later if any(tree not in run.sights for tree in active) else None,
             )
             run.answer(run.reply)
             delivered.set()
 
-        # Killed between the two, it is better to repeat a line than to lose it, and to lose a note than to repeat it.
-        line_first = self.resident and not any(report.kind == "note" for report in outcome.reports)
-        if line_first:
+        # Killed halfway, it is better to repeat a line than to lose it, and to lose a note than to repeat it.
+        if self.resident:
+            if any(report.kind == "note" for report in outcome.reports):
+                await self.memory.save(event.session, State(outcome.state.session))
             sinks.start_soon(reply, outcome)
             with anyio.move_on_after(HEAD_START):
                 await delivered.wait()
         await self.memory.save(event.session, outcome.state)
         if active and (fresh := [text for text in self.memory.problems.values() if text not in problems]):
-            outcome = rhythm.tell(outcome, event._replace(kind="sync") if line_first else event, fresh)
+            outcome = rhythm.tell(outcome, event._replace(kind="sync") if self.resident else event, fresh)
             await self.memory.save(event.session, outcome.state)
-        if not line_first:
+        if not self.resident:
             sinks.start_soon(reply, outcome)
-        self.memory.problems.clear()
+        self.memory.forget_others(event.session, outcome.state)
         self.survey.keep_only([tree for tree in active if tree in outcome.state.session.views])
         take_pulse(event, outcome, run.sights, active)
 

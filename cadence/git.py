@@ -48,7 +48,7 @@ class Record(NamedTuple):
 
     path: str
     code: str
-    base: str = ""
+    base: str = ""  # Empty for a path that HEAD lacks.
     submodule: str = ""  # For a submodule: whether its commit, tracked files and untracked files differ, as "CMU".
     source: str = ""
 
@@ -115,10 +115,10 @@ class Git:
                 return entry.startswith(old)
         return False
 
-    async def committed_folders(self, folders: Collection[str]) -> set[str]:
-        """Which of these folders HEAD has."""
+    async def committed_folders(self, head: str, folders: Collection[str]) -> set[str]:
+        """Which of these folders a commit has."""
         paths = _literal(folders) if len(folders) <= PATH_LIMIT else []
-        return set(_fields(await self._run("ls-tree", "-rdz", "--name-only", "HEAD", "--", *paths)))
+        return set(_fields(await self._run("ls-tree", "-rdz", "--name-only", head, "--", *paths)))
 
     async def line_counts(self, head: str, untracked: Iterable[str]) -> dict[str, tuple[int, int]]:
         """Lines added and removed in each text file. `git diff` would rewrite the index, so this is plumbing."""
@@ -196,7 +196,8 @@ def _tracked(field: str, source: str) -> Record:
     width = {"1": 8, "2": 9, "u": 10}[field[0]]
     parts = field.split(" ", width)
     code = "UU" if field[0] == "u" else parts[1][0] + parts[1][1]
-    base = parts[6][:12] if field[0] != "u" and parts[6].strip("0") else ""
+    ids = parts[7:10] if field[0] == "u" else parts[6:7]
+    base = next((found[:12] for found in ids if found.strip("0")), "")
     return Record(parts[width], code, base, parts[2][1:] if parts[2][0] == "S" else "", source)
 
 

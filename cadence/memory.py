@@ -57,14 +57,16 @@ class Memory:
         return {tree: await self._load(Ledger, _key("trees", tree)) for tree in dict.fromkeys(trees) if tree}
 
     async def save(self, session_id: str, state: State) -> None:
-        # Trees go first: killed in between, a session repeats its line, and the finding is not lost.
-        values: dict[str, Session | Ledger] = {_key("trees", tree): ledger for tree, ledger in state.ledgers.items()}
-        values[_key("sessions", session_id)] = state.session
         with anyio.CancelScope(shield=True):
-            for key, value in values.items():
+            for key, value in _by_key(session_id, state).items():
                 if key not in self._held or value != self._held[key].value:
                     await self._save(key, value)
-        self._held = {key: held for key, held in self._held.items() if key in values or held.unsaved}
+
+    def forget_others(self, session_id: str, state: State) -> None:
+        """An event is over: let go of its problems, and of records that can be loaded again."""
+        keys = _by_key(session_id, state)
+        self._held = {key: held for key, held in self._held.items() if key in keys or held.unsaved}
+        self.problems.clear()
 
     async def _load(self, kind: type[Stored], key: str) -> Stored:
         value = kind()
@@ -119,3 +121,9 @@ class Memory:
 
 def _key(kind: str, name: str) -> str:
     return f"{kind}/{digest(name)}"
+
+
+def _by_key(session_id: str, state: State) -> dict[str, Session | Ledger]:
+    """Trees come first: killed in between, a session repeats its line, and the finding is not lost."""
+    ledgers = {_key("trees", tree): ledger for tree, ledger in state.ledgers.items()}
+    return {**ledgers, _key("sessions", session_id): state.session}

@@ -6,15 +6,16 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import cache
 from posixpath import dirname
 
 import anyio
 
 from cadence import layout
+from cadence.controls import Controls
 from cadence.git import PATH_LIMIT, Git, Record, Status
 from cadence.rules import kinds
 from cadence.rules.facts import GONE, Change, Snapshot
+from cadence.rules.state import DETAIL_LIMIT
 from cadence.rules.text import digest
 from cadence.settings import excluder
 
@@ -27,6 +28,7 @@ class Tree:
         self.scope = [] if folder == self.root else [os.path.relpath(folder, self.root).replace(os.sep, "/")]
         self.git = Git(self.root, trusted=trusted)
         self.lock = anyio.Lock(fast_acquire=True)  # One git at a time.
+        self.controls: Controls | None = None  # As they were before the last full scan.
 
     @property
     def hides_untracked(self) -> bool:
@@ -39,8 +41,14 @@ class Tree:
         """The tree as it is now. The `named` paths are listed even where git is set to hide untracked files."""
         async with self.lock:
             at = time.time()
+            await self.configure()
+            return await self.snapshot(await self.status(named), exclude, at, named)
+
+    async def configure(self) -> None:
+        """Read git's configuration, unless it is sure to be as it was."""
+        if not (self.git.trusted and self.controls and self.controls.match(self.git)):
             await self.git.read_config()
-            return await self.snapshot(await self.status(named), exclude, at)
+            self.controls = Controls.read(self.git)
 
     async def status(self, named: Collection[str], *options: str) -> Status:
         if not self.hides_untracked:
@@ -52,9 +60,11 @@ class Tree:
             status.records.extend(record for record in more.records if record.code == "??")
         return status
 
-    async def snapshot(self, status: Status, exclude: tuple[str, ...], at: float) -> Snapshot:
+    async def snapshot(
+        self, status: Status, exclude: tuple[str, ...], at: float, named: Collection[str] | None = None
+    ) -> Snapshot:
         """Complete a full scan."""
-        changes, common = await self.changes(status, exclude), layout.common_dir(self.root)
+        changes, common = await self.changes(status, exclude, named), layout.common_dir(self.root)
         reftable, operation = os.path.isdir(f"{common}/reftable"), layout.operation(self.root)
         for name in ("cherry-pick", "revert") if reftable and not operation else ():  # There, these are no files.
             if await self.git.has_ref(f"{name.upper().replace('-', '_')}_HEAD"):
@@ -75,36 +85,44 @@ class Tree:
         )
         return holding(empty, changes)
 
-    async def changes(self, status: Status, exclude: tuple[str, ...]) -> list[Change]:
-        """The records that count, fingerprinted. A generated folder is one change, and its files are not visited."""
+    async def changes(self, status: Status, exclude: tuple[str, ...], named: Collection[str] | None) -> list[Change]:
+        """The records that count, fingerprinted. Of very many, only the `named` are, if that is given."""
         excluded = excluder(exclude)
-        records = [
-            # A file moved to an excluded path has still gone from where it was.
-            Record(record.source, "D.", record.base) if excluded(record.path) else record
-            for record in status.records
-            if not excluded(record.path) or (record.source and "R" in record.code and not excluded(record.source))
-        ]
-        new = {record.path: dirname(record.path.rstrip("/")) for record in records if _is_new(record)}
-        marked = {folder for path, folder in new.items() if path.endswith(kinds.MARKERS)}
-        suspects = {folder: kinds.suspect_folders(folder, marked, self._is_project) for folder in set(new.values())}
-        # A folder that the project has committed is source, whatever it is called.
-        asked = {suspect for found in suspects.values() for suspect in found}
-        source = await self.git.committed_folders(asked) if asked and status.head else set()
-
-        @cache
-        def generated_root(folder: str) -> str:
-            return next((suspect for suspect in suspects[folder] if suspect not in source), "")
-
-        changes, folded, now = [], defaultdict(list), time.time()
+        records = [record for record in status.records if not excluded(record.path)]
+        # A file moved to an excluded path has still gone from where it was.
+        moves = (record for record in status.records if "R" in record.code and excluded(record.path))
+        records += [Record(record.source, "D.", record.base) for record in moves if not excluded(record.source)]
+        records, changes = await self._fold(records, status.head)
+        sparing, now = named is not None and len(records) > 2 * DETAIL_LIMIT, time.time()
         for record in records:
-            if record.path in new and (top := generated_root(new[record.path])):
-                folded[top].append(record.code)
+            path, code, base, submodule, source = record
+            # Sandbox placeholders lie at the top or in a dot-folder, and only a visit tells them.
+            if sparing and "/" in path[:-1] and path[0] != "." and not (submodule or path in (named or ())):
+                kind = "nested" if path[-1] == "/" else kinds.kind_of(path, new=not base, size=0)
+                changes.append(Change(path, code, base, "", 0.0, kind, 1, source))
             elif change := self._fingerprint(record, now):
                 changes.append(change)
-        for top, codes in folded.items():
-            stamp, code = f"{len(codes)}files", max(codes, key=lambda code: code[0] == "A")
-            changes.append(Change(f"{top}/", code, "", stamp, self._last_change(top, now), "generated", len(codes)))
         return changes
+
+    async def _fold(self, records: list[Record], head: str) -> tuple[list[Record], list[Change]]:
+        """Take out the files in generated folders. Each such folder is one change, and its files are not visited."""
+        new = {record.path: record.path[:-1].rpartition("/")[0] for record in records if not record.base}
+        marked = {folder for path, folder in new.items() if path.endswith(kinds.MARKERS)}
+        suspects = {folder: kinds.suspect_folders(folder, marked, self._is_project) for folder in set(new.values())}
+        if not (asked := {suspect for found in suspects.values() for suspect in found}):
+            return records, []
+        # A folder that the project has committed is source, whatever it is called.
+        source = await self.git.committed_folders(head, asked) if head else set()
+        tops = {folder: next((top for top in found if top not in source), "") for folder, found in suspects.items()}
+        piles = defaultdict(list)
+        for record in records:
+            piles[tops[new[record.path]] if record.path in new else ""].append(record)
+        rest, changes = piles.pop("", []), []
+        for top, pile in piles.items():
+            code = "A." if any(record.code[0] == "A" for record in pile) else "??"
+            changed = self._last_change(top, time.time())
+            changes.append(Change(f"{top}/", code, "", f"{len(pile)}files", changed, "generated", len(pile)))
+        return rest, changes
 
     def _is_project(self, folder: str) -> bool:
         return not folder or any(os.path.exists(f"{self.root}/{folder}/{name}") for name in kinds.MANIFESTS)
@@ -126,7 +144,7 @@ class Tree:
             return Change(path, code, base, GONE, self._last_change(dirname(path), now), source=source)
         if _is_placeholder(info, untracked=code == "??"):
             return None
-        kind = "nested" if nested else kinds.kind_of(path, new=_is_new(record), size=info.st_size)
+        kind = "nested" if nested else kinds.kind_of(path, new=not base, size=info.st_size)
         # A move changes only the first half.
         stamp = f"{info.st_ctime_ns:x}-{(info.st_mtime_ns ^ info.st_ino ^ info.st_size << 20) & 0xFFFFFFFFFF:x}"
         return Change(path, code, base, stamp, _time(info, now), kind, 1, source)
@@ -146,10 +164,6 @@ def holding(snapshot: Snapshot, changes: Iterable[Change]) -> Snapshot:
     ordered = tuple(sorted(changes))
     names = "\0".join([snapshot.operation, *[change.path + change.base + change.kind for change in ordered]])
     return snapshot._replace(changes=ordered, total=sum([change.files for change in ordered]), digest=digest(names))
-
-
-def _is_new(record: Record) -> bool:
-    return record.code[0] in "?A" or record.code == ".A"
 
 
 def _is_placeholder(info: os.stat_result, *, untracked: bool) -> bool:

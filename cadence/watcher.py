@@ -14,7 +14,6 @@ from posixpath import basename
 import anyio
 
 from cadence import layout
-from cadence.controls import Controls
 from cadence.git import GIT_LIMIT, PATH_LIMIT, GitError
 from cadence.rules import kinds
 from cadence.rules.facts import Snapshot
@@ -33,7 +32,6 @@ class WatchedTree(Tree):
         self._watchable = True
         self._exclude: tuple[str, ...] = ()
         self._snapshot = Snapshot(self.root, 0.0)
-        self._controls: Controls | None = None  # As they were before the last full scan.
         self._ignored: set[str] = set()  # Paths that git has called ignored.
         self._entangled: set[str] | None = None  # Paths that cannot be asked about alone; None for all.
         self._guesses: dict[str, Callable[[str], bool]] = {}
@@ -95,7 +93,7 @@ class WatchedTree(Tree):
         if asked and self._watches:
             self._touched |= self._unwatchable_repositories(self._watches)
         paths = self._paths_to_ask()
-        whole = self._whole or paths is None or not (self._controls and self._controls.match(self.git))
+        whole = self._whole or paths is None or not (self.controls and self.controls.match(self.git))
         self._whole, self._eager = True, False  # Stays so if the scan fails or is cancelled.
         if whole:
             await self._scan_all(named, at)
@@ -104,15 +102,15 @@ class WatchedTree(Tree):
         if watches := self._watches:
             folders = {path for path in self._touched if path.endswith("/")} | watches.skipped
             self._unwatched |= {path for path in folders - self._ignored - watches.nested if not self._is_ignored(path)}
-            self._eager = bool(self._unwatched) or bool(self._controls and self._controls.racy)
+            self._eager = bool(self._unwatched) or bool(self.controls and self.controls.racy)
         self._whole, self._touched = not self._watches, set()
         return self._snapshot._replace(at=at)
 
     async def _scan_all(self, named: Collection[str], at: float) -> None:
-        await self.git.read_config()
-        controls = Controls.read(self.git)
+        before = self.controls
+        await self.configure()
         suitable = not self.obstacle()
-        if not suitable or (self._controls and self._controls.root != controls.root):
+        if not suitable or (before and self.controls and before.root != self.controls.root):
             self._drop_watches()
         if suitable and self._watchable and not self._watches:
             try:
@@ -120,8 +118,8 @@ class WatchedTree(Tree):
             except OSError:
                 self._watchable = False
         status = await self.status(named, *(["--ignored=matching"] if self._watches else []))
-        self._snapshot = await self.snapshot(status, self._exclude, at)
-        self._controls, self._ignored, self._guesses = controls, set(), {}
+        self._snapshot = await self.snapshot(status, self._exclude, at, None if self._watches else named)
+        self._ignored, self._guesses = set(), {}
         self._learn(status.ignored)
         # Git pairs a rename only when it sees both ends, and after `add --intent-to-add` any path may become one.
         ends = [end for record in status.records if record.source for end in (record.path, record.source)]
@@ -135,7 +133,7 @@ class WatchedTree(Tree):
             return await self._scan_all((), self._snapshot.at)
         below = tuple(f"{path}/" for path in paths)
         kept = [c for c in self._snapshot.changes if c.path not in paths and not c.path.startswith(below)]
-        self._snapshot = holding(self._snapshot, kept + await self.changes(status, self._exclude))
+        self._snapshot = holding(self._snapshot, kept + await self.changes(status, self._exclude, None))
         if folders := tuple(path for path in self._touched if path.endswith("/")):
             self._ignored = {path for path in self._ignored if not path.startswith(folders)}
         return self._learn(status.ignored)

@@ -3,7 +3,7 @@
 
 /** @typedef {import('claude-code').EngineInterface} Host */
 /** @typedef {{text: string, place: string, colour: string, key: string}} Line */
-/** @typedef {{id: number, clear?: string[], lines?: Line[], note?: string, text?: string, error?: string, wants_sidebar?: boolean, wants_holds?: boolean}} Answer */
+/** @typedef {{id: number, clear?: string[], lines?: Line[], note?: string, text?: string, error?: string, wants_sidebar?: boolean, owed?: boolean, due?: number}} Answer */
 /** @typedef {{token: import('claude-code').Child, ready: boolean, waiting: Map<number, (answer?: Answer) => void>}} Child */
 
 const NAME = 'commit-cadence'
@@ -16,6 +16,10 @@ let child
 let starts = []
 let lastId = 0
 let promptedAt = 0 // In seconds; 0 between turns.
+let owed = true // As the child last said: whether a prompt may get a note,
+let due = 0 // and from when a tool result may.
+/** @type {Set<string>} */
+const announced = new Set() // The folders that this turn's edits were in.
 let cleared = false
 let interactive = false
 /** @type {Promise<unknown> | undefined} */
@@ -111,7 +115,9 @@ async function apply($, answer) {
     if (!(line.place === 'sidebar' && (await pin($, line)))) $.ui.log(line.text)
   }
   if (answer.error) $.ui.log(answer.error, { to: 'debug' })
-  if (answer.wants_sidebar === undefined) return
+  if (answer.owed === undefined) return
+  owed = answer.owed
+  due = answer.due ?? 0
   sidebarPoll?.cancel()
   sidebarPoll = answer.wants_sidebar ? $.clock.every(500, () => void syncIfOpen($)) : undefined
 }
@@ -146,11 +152,16 @@ async function agents($) {
   return { background_tasks: (await $.agent.list()).map(({ status }) => ({ type: 'subagent', status })) }
 }
 
-/** What may hold a note back. A mod learns of plan mode only from why a write would be refused. @param {Host} $ */
-async function holds($) {
+/**
+ * Pass an event on, and wait for the answer only if a note may come with it.
+ * @param {Host} $ @param {boolean} mayCome @param {number} ms @param {object} facts
+ */
+async function noteFor($, mayCome, ms, facts) {
+  if (!(mayCome && child?.ready)) return void ask($, ms, { ...facts, unheard: true })
+  // A mod learns of plan mode only from the reason why a write would be refused.
   const write = $.tool.check({ tool: 'Write', input: { file_path: '/commit-cadence-probe', content: '' } })
   const [{ reason }, tasks] = await Promise.all([write, agents($)])
-  return { ...tasks, permission_mode: reason?.includes('plan mode') ? 'plan' : 'default' }
+  return ask($, ms, { ...facts, ...tasks, permission_mode: reason?.includes('plan mode') ? 'plan' : 'default' })
 }
 
 /** @param {readonly string[] | undefined} context @param {Answer | undefined} answer */
@@ -168,7 +179,7 @@ export const register = on => {
     if (!e.turnId) promptedAt = Date.now() / 1000
     const source = e.turnId || e.origin.kind === 'task-notification' ? 'system' : 'user'
     const facts = { hook_event_name: 'UserPromptSubmit', source, prompted_at: promptedAt }
-    const answer = child?.ready ? await ask($, PROMPT_MS, { ...facts, ...(await holds($)) }) : undefined
+    const answer = await noteFor($, owed, PROMPT_MS, facts)
     const result = await (entering = next({ ...e, ...withNote(e.context, answer) }))
     if (result.drop !== undefined && !e.turnId) {
       promptedAt = 0 // Another hook refused the prompt, so no turn follows.
@@ -188,7 +199,11 @@ export const register = on => {
   on('tool.call', async ($, e, next) => {
     const { file_path, notebook_path } = /** @type {{file_path?: unknown, notebook_path?: unknown}} */ (e)
     const call = { agent_id: e.agentId, tool_name: e.tool, tool_input: { file_path, notebook_path }, prompted_at: promptedAt }
-    if (/Edit$|^Write$/.test(e.tool)) await ask($, PROMPT_MS, { ...call, hook_event_name: 'look' })
+    const folder = String(file_path ?? notebook_path).replace(/[^/\\]*$/, '')
+    if (/Edit$|^Write$/.test(e.tool) && !announced.has(folder)) {
+      announced.add(folder) // It may be in a repository that needs a snapshot before the edit.
+      await ask($, PROMPT_MS, { ...call, hook_event_name: 'look' })
+    }
     const result = await next(e)
     if (result.deny !== undefined) return result
     const facts = {
@@ -196,8 +211,8 @@ export const register = on => {
       hook_event_name: result.isError ? 'PostToolUseFailure' : 'PostToolUse',
       tool_response: { worktreePath: /** @type {{worktreePath?: unknown} | undefined} */ (result.result)?.worktreePath },
     }
-    let answer = await ask($, PROMPT_MS, { ...facts, brief: true })
-    if (answer?.wants_holds) answer = await ask($, TURN_MS, { ...facts, ...(await holds($)) })
+    const moved = e.tool.endsWith('Worktree') // The next tool must find the session's new place recorded.
+    const answer = await noteFor($, moved || (due > 0 && due * 1000 <= Date.now()), TURN_MS, facts)
     return answer?.note ? { ...result, ...withNote(result.context, answer) } : result
   })
 
@@ -206,6 +221,7 @@ export const register = on => {
     // A queued prompt's turn may begin before this reaches the child, so the end carries its own, earlier time.
     const facts = { hook_event_name: 'Stop', reason: e.reason, prompted_at: promptedAt, at: (Date.now() - 1) / 1000 }
     promptedAt = 0
+    announced.clear()
     // A person's next prompt waits behind this hook, and a late line still shows. `claude -p` would exit without it.
     const ms = interactive ? 500 : TURN_MS
     if (child?.ready) await ask($, ms, { ...facts, ...(await agents($)) })

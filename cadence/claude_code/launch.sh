@@ -1,12 +1,7 @@
 #!/bin/sh
 # Runs `cadence serve` or `cadence run-hook EVENT` in the plugin's own environment, which install.sh builds.
+# While this host's `serve` is alive, the hooks stand down in hooks.json, before even this script starts.
 event=${2-}
-
-# Stand down while this host's `serve` is alive. The command reaches us only if the bridge could not answer it.
-case "$1 $event ${CADENCE_SERVING-}" in
-"run-hook UserPromptExpansion "*) ;;
-"run-hook $event ${CLAUDE_PID-none}:"*) kill -0 "${CADENCE_SERVING#*:}" 2>/dev/null && exit 0 ;;
-esac
 
 # SessionStart delays the first request, so at launch it starts no Python.
 payload=

@@ -80,7 +80,7 @@ def event_of(name: str, payload: dict[str, Any], door: str) -> Event | None:
         wrote=(_path(arguments, "file_path") or _path(arguments, "notebook_path")) if tool in EDIT_TOOLS else "",
         cause=field(payload, "source" if kind == "start" else "reason", "")[:20] if kind in ("start", "end") else "",
         prompted=_time(payload, "prompted_at"),
-        hold=subagent or automatic or payload.get("permission_mode") == "plan",
+        hold=subagent or automatic or bool(payload.get("unheard")) or payload.get("permission_mode") == "plan",
         busy=any(map(_is_agent, tasks)) if isinstance(tasks, list) else None,
         interrupted=interrupted,
         sidebar="open" if payload.get("sidebar") == "open" else "closed" if payload.get("sidebar") == "closed" else "",

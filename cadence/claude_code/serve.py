@@ -1,5 +1,6 @@
 """`cadence serve`: the child that the bridge holds. One JSON line in, one out, until stdin closes."""
 
+import gc
 import json
 import sys
 from contextlib import suppress
@@ -9,7 +10,7 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
-from cadence import delivery, pulse, scene
+from cadence import delivery, scene
 from cadence.claude_code import command, payloads
 from cadence.engine import Engine, Reply
 from cadence.registry import Registry, claim_stdout
@@ -20,6 +21,8 @@ LAST_WORDS = 2.0  # Seconds for requests under way when stdin closes.
 
 
 async def serve() -> None:
+    gc.freeze()  # A large snapshot starts collections, which need not walk every module again.
+    gc.set_threshold(50_000)
     async with anyio.create_task_group() as watchers:
         with anyio.CancelScope() as closing:
             async with anyio.create_task_group() as requests:
@@ -52,15 +55,12 @@ class _Server:
             event = payloads.event_of(name, request, "bridge")
             if not event or scene.is_idle(event):
                 return send()
-            if request.get("brief"):  # What could hold a note back is slow to learn, so the bridge waits to be asked.
-                if event.is_due(pulse.read(event.session).due):
-                    return send(wants_holds=True)
-                send()
-                event = event._replace(hold=True)
             text = None
             if payloads.normal(name) == payloads.COMMAND:
                 text = await command.answer(self.engine, event, payloads.field(request, "command_args", ""))
-            reply = await self.engine.handle(event, answer=lambda reply: send(**_effects(reply), text=text))
+            reply = await self.engine.handle(
+                event, answer=lambda reply: send(**_effects(reply, event.sidebar), text=text)
+            )
             await self._follow_up(reply)
         except Exception as error:  # One request's fault must not end the server.
             send(error=shown(f"{type(error).__name__}: {error}", 300))
@@ -72,14 +72,25 @@ class _Server:
             await self.engine.handle(reply.later)
 
 
-def _effects(reply: Reply) -> dict[str, object]:
+def _effects(reply: Reply, sidebar: str) -> dict[str, object]:
     """A tree's red entries share one sidebar key, so any session can clear them, whichever wrote them."""
     lines = [
         {"text": line.text, "place": line.place, "colour": line.colour, "key": f"{line.colour}-{digest(tree)}"}
         for tree, line in reply.delivery.lines
     ]
-    clear = [f"red-{digest(tree)}" for tree in reply.cleared]
-    return {"clear": clear, "lines": lines, "note": reply.delivery.note, "wants_sidebar": reply.wants_sidebar}
+    effects: dict[str, object] = {
+        "clear": [f"red-{digest(tree)}" for tree in reply.cleared],
+        "lines": lines,
+        "note": reply.delivery.note,
+    }
+    if not reply.session:
+        return effects
+    views = reply.session.views.values()
+    return effects | {
+        "wants_sidebar": sidebar == "closed" and any(view.finding.red == "stale" for view in views),
+        "owed": any(view.note == "owed" for view in views),
+        "due": reply.session.due,
+    }
 
 
 def _read_line() -> bytes:

@@ -51,7 +51,7 @@ class Change(NamedTuple):
     path: str
     code: str  # Git's two status letters: index, then working tree.
     base: str = ""  # The path's object id in HEAD.
-    stamp: str = ""  # Its fingerprint. Empty if all of the change lies inside another repository.
+    stamp: str = ""  # Its fingerprint. Empty if none was taken, as for a change inside another repository.
     changed: float = 0.0  # For a path that is GONE, only the latest that it can have been.
     kind: Kind = "work"
     files: int = 1

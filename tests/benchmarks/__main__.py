@@ -32,12 +32,12 @@ def cases(repos):
 
 
 def line(repos):
-    header("tree", "door", "edit 400 ms earlier", "edit just now", "prompt", "prompt with note", "tool call")
+    header("tree", "door", "edit 400 ms earlier", "edit just now", "prompt", "prompt with note", "Read", "Write")
     for name, repo, dirt, touch in cases(repos):
         with dirt():
             with touch():
                 base = in_host.latencies(repo, "baseline")
-            row(name, "baseline", *(f"{base[key]:.1f} ms" for key in ("settled", "just now")), "", "", "")
+            row(name, "baseline", *(f"{base[key]:.1f} ms" for key in ("settled", "just now")), "", "", "", "")
             for variant in VARIANTS:
                 with touch():
                     ours = in_host.latencies(repo, variant)
@@ -46,7 +46,7 @@ def line(repos):
                     "",
                     variant,
                     *ratios,
-                    *(f"{ours[k] - base[k]:+.0f} ms" for k in ("prompt", "prompt with note", "tool")),
+                    *(f"{ours[k] - base[k]:+.0f} ms" for k in ("prompt", "prompt with note", "Read", "Write")),
                 )
 
 

@@ -14,7 +14,8 @@ from statistics import median
 from tests.doors import watches_of
 from tests.e2e.host import Host, copy_plugin
 
-TURNS = 11
+TURNS = 15
+THINK = 0.1  # Seconds before each of the model's tool calls.
 _numbers = itertools.count()
 
 
@@ -47,7 +48,7 @@ def change_the_set(repo):
 
 def latencies(repo, variant):
     """From the model's last answer to the line, from a prompt to the model's request, and around a tool call."""
-    times = {name: [] for name in ("settled", "just now", "prompt with note", "prompt", "tool")}
+    times = {name: [] for name in ("settled", "just now", "prompt with note", "prompt", "Write", "Read")}
     with session(repo, variant) as (host, chat):
         model = host.model
         for _, (name, pause) in itertools.product(range(TURNS), [("settled", 0.4), ("just now", 0)]):
@@ -55,12 +56,13 @@ def latencies(repo, variant):
             seen = chat.do(lines=1, linger=0.15)
             times[name].append(seen.line_at - model.answered_at)
             times["prompt with note"].append(model.heard[-1][0] - seen.sent_at)
-        model.before_answer = lambda: None
+        model.before_answer, model.before_call = (lambda: None), (lambda: time.sleep(THINK))
         for _ in range(TURNS):
             seen = chat.do(linger=0.4)
             times["prompt"].append(model.heard[-1][0] - seen.sent_at)
-        chat.do(*[("Write", {"file_path": f"{repo.path}/bench-edit-{n}", "content": "x"}) for n in range(2 * TURNS)])
-        times["tool"] = [after[0] - before[0] for before, after in itertools.pairwise(model.heard[-2 * TURNS :])]
+        for tool, more in (("Write", {"content": "x"}), ("Read", {})):
+            chat.do(*[(tool, {"file_path": f"{repo.path}/bench-edit-t{n}"} | more) for n in range(2 * TURNS)])
+            times[tool] = [b[0] - a[0] - THINK for a, b in itertools.pairwise(model.heard[-2 * TURNS :])]
     change_the_set(repo)
     return {name: 1000 * median(values) for name, values in times.items()}
 
