@@ -19,6 +19,7 @@ from cadence import disk, hookspecs, settings
 from cadence.rules.text import shown
 
 QUICK, SLOW, BACKGROUND = 0.5, 2.0, 5.0  # Seconds for a line or note, for an import or the store, and for an observer.
+RETRY_IMPORT = 600
 HOOKS = [name for name in vars(hookspecs) if name.startswith("cadence_")]
 T = TypeVar("T")
 
@@ -62,12 +63,12 @@ class Sink:
         """Keep the fault for `cadence plugins`, and for the session to tell."""
         fault = shown(fault, 200)
         with suppress(OSError):
-            disk.write_toml(disk.state_folder() / _fault_file(self.name).name, {"fault": fault, "at": time.time()})
+            disk.write_toml(disk.state_folder() / fault_file(self.name).name, {"fault": fault, "at": time.time()})
         return fault
 
     def last_fault(self) -> tuple[str, float]:
         with suppress(OSError, ValueError, TypeError, KeyError):
-            if table := disk.read_toml(_fault_file(self.name)):
+            if table := disk.read_toml(fault_file(self.name)):
                 return shown(str(table["fault"]), 200), float(table["at"])
         return "", 0.0
 
@@ -149,6 +150,9 @@ class Registry:
 
     async def _register(self, sink: Sink) -> None:
         sink.state = "failed"
+        fault, at = sink.last_fault()
+        if fault.startswith("import: TimeoutError") and time.time() - at < RETRY_IMPORT and not sink.ours:
+            return  # Or every command hook would wait for it again.
         with suppress(SinkError):
             plugin = await sink.call("import", sink.load, SLOW * 3 if sink.ours else SLOW)
             try:
@@ -219,7 +223,7 @@ def _check(manager: pluggy.PluginManager, plugin: object) -> list[str]:
     return hooks
 
 
-def _fault_file(name: str) -> Path:
+def fault_file(name: str) -> Path:
     return disk.user_folder("state") / f"fault-{name.encode(errors='replace').hex()[:100]}.toml"
 
 

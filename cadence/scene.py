@@ -20,6 +20,8 @@ def resolve(event: Event, session: Session) -> Scene:
 
 def is_idle(event: Event) -> bool:
     """Whether the engine would have nothing to do."""
+    if event.kind == "start":  # Where the host names the project, any later event can set the session up.
+        return bool(event.project) and event.cause not in ("resume", "clear", "compact")
     if event.kind == "look" and event.wrote:  # Only a tree that has had no snapshot needs one before an edit.
         known = pulse.read(event.session)
         return _written(event, known.home)[0] in ("", *known.trees)

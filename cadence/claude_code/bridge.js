@@ -178,7 +178,7 @@ export const register = on => {
   on('prompt.submit', async ($, e, next) => {
     if (!e.turnId) promptedAt = Date.now() / 1000
     const source = e.turnId || e.origin.kind === 'task-notification' ? 'system' : 'user'
-    const facts = { hook_event_name: 'UserPromptSubmit', source, prompted_at: promptedAt }
+    const facts = { hook_event_name: 'UserPromptSubmit', source, prompted_at: promptedAt, at: e.turnId ? 0 : promptedAt }
     const answer = await noteFor($, owed, PROMPT_MS, facts)
     const result = await (entering = next({ ...e, ...withNote(e.context, answer) }))
     if (result.drop !== undefined && !e.turnId) {

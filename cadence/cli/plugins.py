@@ -13,7 +13,7 @@ import anyio
 from cadence import settings
 from cadence.cli import CommandError
 from cadence.cli.terminal import Terminal
-from cadence.registry import Registry, Sink, sink_folders, sinks_folder
+from cadence.registry import Registry, Sink, fault_file, sink_folders, sinks_folder
 from cadence.rules.text import shown
 
 
@@ -53,6 +53,8 @@ def install(spec: str) -> None:
             need for need in package.requires or () if _normal(re.split(r"[^\w.-]", need)[0]) != "commit-cadence"
         ]:
             _pip(draft, "--", *needs)
+        for sink in sinks:
+            fault_file(sink).unlink(missing_ok=True)
         for old in _folders_of(name):
             shutil.rmtree(old)
         draft.rename(sinks_folder() / f"{name}{Path(scratch).name}")  # A new name makes running sessions look again.

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import textwrap
 
 from cadence.registry import claim_stdout
 
@@ -17,8 +19,21 @@ class Terminal:
         return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if self._colour else text
 
     def print(self, text: str) -> None:
+        """On a terminal, long lines break between words."""
+        if self._out.isatty():
+            width = os.get_terminal_size(self._out.fileno()).columns or 80
+            text = "\n".join(_wrapped(line, width) for line in text.split("\n"))
+        self._write(text)
+
+    def print_json(self, data: object) -> None:
+        self._write(json.dumps(data, indent=2))
+
+    def _write(self, text: str) -> None:
         self._out.write(f"{text}\n".encode(errors="backslashreplace"))
         self._out.flush()
 
-    def print_json(self, data: object) -> None:
-        self.print(json.dumps(data, indent=2))
+
+def _wrapped(line: str, width: int) -> str:
+    if len(re.sub("\x1b.*?m", "", line)) <= width:
+        return line
+    return textwrap.fill(line, width, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False)

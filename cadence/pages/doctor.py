@@ -28,7 +28,7 @@ async def gather(engine: Engine, event: Event) -> list[Check]:
     home = (await engine.recall(event)).session.home
     measured = await status.gather(engine, event)
     trees = [
-        Check("tree", tree["summary"], "make `git status` work there" if tree["error"] else "")
+        Check("tree", tree["summary"], "make `git status` work there") if tree["error"] else Check("tree", tree["root"])
         for tree in measured["trees"]
     ]
     problems = [Check("settings", problem, "correct that file") for problem in measured["problems"]]
@@ -49,7 +49,7 @@ async def gather(engine: Engine, event: Event) -> list[Check]:
 
 
 def page(checks: list[Check], paint: Paint = plain) -> str:
-    lines = []
+    lines = [f"{sum(bool(check.fix) for check in checks) or 'no'} fault(s) found"]
     for part, finding, fix in checks:
         lines.append(f"{paint('FAULT', 'red') if fix else paint('ok   ', 'green')} {part:9} {shown(finding, 600)}")
         lines += [f"{'fix':>15} {fix}"] if fix else []

@@ -61,7 +61,7 @@ async def gather(engine: Engine, event: Event) -> Log:
 def page(log: Log, paint: Paint = plain) -> str:
     if not log["pile"]:
         return "no history for this tree yet; the `history` sink adds to it at each turn's end"
-    lines = []
+    lines = [paint("reports and closings, oldest first", "dim")] if log["entries"] else []
     for entry in log["entries"][-15:]:
         when = paint(time.strftime("%b %d %H:%M", time.localtime(entry["at"])), "dim")
         if entry["waited"] is None:

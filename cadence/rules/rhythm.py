@@ -82,7 +82,7 @@ class _Tree:
 
     def step(self, sight: Sight | None, now: float, *, remind: bool, nudge: bool) -> None:
         event, guest = self.event, self.folder != self.session.home
-        if event.kind == "prompt" and self.session.prompted == event.at:
+        if event.kind == "turn_end" or (event.kind == "prompt" and self.session.prompted == event.at):
             self.view = self.view._replace(nudged="")
         if event.cause in ("compact", "undelivered") and self.view.note == "sent" and self._has_own_work(assumed=True):
             self.view = self.view._replace(note="owed")
@@ -103,7 +103,8 @@ class _Tree:
                 self._nudge()
         # A tree that the session merely worked in is let go when nothing more is owed for it.
         idle = self.view == View() and (dropped or isinstance(sight, Snapshot))
-        self.finished = event.kind == "turn_end" and not event.busy and guest and idle
+        passing = guest and self.folder != self.session.entered
+        self.finished = event.kind == "turn_end" and not event.busy and passing and idle
 
     def _observe(self, snapshot: Snapshot, now: float) -> None:
         self.snapshot = snapshot
@@ -147,10 +148,8 @@ class _Tree:
         def closed(finding: Finding) -> Finding:
             return Finding(red="stale" if finding.red else "")
 
-        self.view, self.ledger = (
-            View(closed(self.view.finding)),
-            self.ledger._replace(finding=closed(self.ledger.finding)),
-        )
+        self.view = View(closed(self.view.finding))
+        self.ledger = self.ledger._replace(finding=closed(self.ledger.finding))
         self._sweep()
 
     def _sweep(self) -> None:
