@@ -22,6 +22,7 @@ from cadence.survey import FULL_PATIENCE, Survey
 
 PROMPT_LIMIT = 0.8  # Seconds from a prompt until git is given up on. The rest of one second is for answering.
 GRACE = 0.15  # Most trees answer sooner than a second process could start to take a prompt's snapshot.
+READY = 0.002  # A watcher's answer comes this soon, or not without git.
 HEAD_START = 0.01  # How long saving waits for the line to go out.
 
 
@@ -64,22 +65,34 @@ class Engine:
         """Take an event through every step. `answer` gets the reply early, while state may still be being saved."""
         await self.registry.refresh()
         run = _Run(event, answer, cache(settings.load))
-        lock_wait = 0.5 if event.kind == "prompt" else GIT_LIMIT
-        async with anyio.create_task_group() as sinks:
+        async with anyio.create_task_group() as tasks:
             try:
-                async with self.memory.locked(lock_wait):
-                    state, where = await self._load(event)
-                    ahead = turns.begin(state, event, where)
-                    if not (patience := self._patience(state.session, ahead.session, event)):
-                        await self._step(run, state, where, sinks)
-                if patience:  # Git runs outside the lock, and other sessions may write meanwhile.
-                    run.sights = await self.survey.look(ahead, run.settings, patience)
-                    async with self.memory.locked(lock_wait):
-                        await self._step(run, *await self._load(event, *run.sights), sinks)
-            except TimeoutError:
+                await self._transact(run, tasks)
+            except TimeoutError:  # Another process has the lock, and is stuck.
                 run.reply = Reply(later=run.later)
                 answer(run.reply)
         return run.reply
+
+    async def _transact(self, run: _Run, tasks: TaskGroup) -> None:
+        event, looked = run.event, anyio.Event()
+        lock_wait = 0.5 if event.kind == "prompt" else GIT_LIMIT
+
+        async def look() -> None:
+            run.sights = await self.survey.look(ahead, run.settings, patience)
+            looked.set()
+
+        async with self.memory.locked(lock_wait):
+            state, where = await self._load(event)
+            ahead = turns.begin(state, event, where)
+            if patience := self._patience(state.session, ahead.session, event):
+                tasks.start_soon(look)
+                with anyio.move_on_after(READY):
+                    await looked.wait()
+            if not patience or (looked.is_set() and run.sights.keys() <= state.ledgers.keys()):
+                return await self._step(run, state, where, tasks)
+        await looked.wait()  # Git runs outside the lock, and other sessions may write meanwhile.
+        async with self.memory.locked(lock_wait):
+            return await self._step(run, *await self._load(event, *run.sights), tasks)
 
     async def recall(self, event: Event) -> State:
         """The state as an event would find it, with nothing saved."""
@@ -109,7 +122,7 @@ class Engine:
         hosts = {turn.host for ledger in ledgers.values() for turn in ledger.turns}
         return State(session, ledgers), where._replace(dead_hosts=frozenset(filter(scene.is_dead, hosts)))
 
-    async def _step(self, run: _Run, state: State, where: Scene, sinks: TaskGroup) -> None:
+    async def _step(self, run: _Run, state: State, where: Scene, tasks: TaskGroup) -> None:
         event, delivered = run.event, anyio.Event()
         outcome = rhythm.step(state, event, where, run.sights, run.settings, time.time())
         active = [tree for tree in outcome.state.ledgers if run.settings(tree).enabled]
@@ -133,7 +146,7 @@ class Engine:
         if self.resident:
             if any(report.kind == "note" for report in outcome.reports):
                 await self.memory.save(event.session, State(outcome.state.session))
-            sinks.start_soon(reply, outcome)
+            tasks.start_soon(reply, outcome)
             with anyio.move_on_after(HEAD_START):
                 await delivered.wait()
         await self.memory.save(event.session, outcome.state)
@@ -141,7 +154,7 @@ class Engine:
             outcome = rhythm.tell(outcome, event._replace(kind="sync") if self.resident else event, fresh)
             await self.memory.save(event.session, outcome.state)
         if not self.resident:
-            sinks.start_soon(reply, outcome)
+            tasks.start_soon(reply, outcome)
         self.memory.forget_others(event.session, outcome.state)
         self.survey.keep_only([tree for tree in active if tree in outcome.state.session.views])
         take_pulse(event, outcome, run.sights, active)

@@ -32,15 +32,16 @@ async function start($) {
   starts = [...starts.filter(at => at > Date.now() - 60_000), Date.now()]
   if (starts.length > 3) return
   const env = await $.process.hookEnv()
-  const { token, pid } = await $.process.open({ argv: ['sh', `${$.plugin.root}/cadence/claude_code/launch.sh`, 'serve'], env })
+  const argv = ['sh', `${$.plugin.root}/cadence/claude_code/launch.sh`, 'serve']
+  const { token, pid } = await $.process.open({ argv, env })
   /** @type {Child} */
   const mine = (child = { token, ready: false, waiting: new Map() })
   void listen($, mine)
-  if (!(await send($, mine, { hook_event_name: 'sync' }))) return
+  if (!(await send($, mine, [{ hook_event_name: 'sync' }]))) return
   await entering?.catch(() => {}) // They must not stand down halfway.
   if (child !== mine) return
   mine.ready = true
-  void send($, mine, { hook_event_name: 'look', prompted_at: promptedAt })
+  void send($, mine, [{ hook_event_name: 'look', prompted_at: promptedAt }])
   await $.env.set('CADENCE_SERVING', `${env.CLAUDE_PID}:${pid}`)
 }
 
@@ -69,24 +70,34 @@ async function listen($, mine) {
   for (const wake of mine.waiting.values()) wake()
 }
 
-/** Resolves with the answer, or with nothing if the child dies first. @param {Host} $ @param {Child} to @param {object} facts */
+/**
+ * Resolves with the answer, or with nothing if the child dies first.
+ * @param {Host} $ @param {Child} to @param {object[]} facts The request's fields, or promises of them.
+ */
 async function send($, to, facts) {
   const id = ++lastId
   /** @type {Promise<Answer | undefined>} */
   const answer = new Promise(resolve => to.waiting.set(id, resolve))
-  const [session_id, cwd, root, sidebar] = await Promise.all([$.session.id(), $.session.cwd(), $.session.root(), sidebarState($)])
-  const request = { id, session_id, cwd, root, sidebar, ...facts }
+  const asked = /** @type {const} */ ([$.session.id(), $.session.cwd(), $.session.root(), sidebarState($)])
+  const [session_id, cwd, root, sidebar, ...more] = await Promise.all([...asked, ...facts]).catch(error => {
+    to.waiting.delete(id) // Never sent, so its silence is no sign of a stuck child.
+    throw error
+  })
+  const request = Object.assign({ id, session_id, cwd, root, sidebar }, ...more)
   await $.process.send({ token: to.token, text: JSON.stringify(request) + '\n' }).catch(() => {})
   return answer
 }
 
-/** Ask the child, or its successor if it dies meanwhile, for at most `ms`. @param {Host} $ @param {number} ms @param {object} facts */
+/**
+ * Ask the child, or its successor if it dies meanwhile, and wait at most `ms`.
+ * @param {Host} $ @param {number} ms @param {object[]} facts
+ */
 async function ask($, ms, facts) {
   const asked = child
   if (!asked?.ready) return undefined
   if (cleared) {
     cleared = false // No session.start follows /clear.
-    await ask($, ms, { hook_event_name: 'SessionStart', source: 'clear' })
+    await ask($, ms, [{ hook_event_name: 'SessionStart', source: 'clear' }])
   }
   const answered = send($, asked, facts).then(answer => answer ?? (child?.ready ? send($, child, facts) : undefined))
   const id = lastId
@@ -124,7 +135,7 @@ async function apply($, answer) {
 
 /** @param {Host} $ */
 async function syncIfOpen($) {
-  if ((await sidebarState($)) === 'open') await ask($, PROMPT_MS, { hook_event_name: 'sync' })
+  if ((await sidebarState($)) === 'open') await ask($, PROMPT_MS, [{ hook_event_name: 'sync' }])
 }
 
 /** @param {Host} $ @param {Line} line */
@@ -157,11 +168,11 @@ async function agents($) {
  * @param {Host} $ @param {boolean} mayCome @param {number} ms @param {object} facts
  */
 async function noteFor($, mayCome, ms, facts) {
-  if (!(mayCome && child?.ready)) return void ask($, ms, { ...facts, unheard: true })
+  if (!(mayCome && child?.ready)) return void ask($, ms, [{ ...facts, unheard: true }])
   // A mod learns of plan mode only from the reason why a write would be refused.
   const write = $.tool.check({ tool: 'Write', input: { file_path: '/commit-cadence-probe', content: '' } })
-  const [{ reason }, tasks] = await Promise.all([write, agents($)])
-  return ask($, ms, { ...facts, ...tasks, permission_mode: reason?.includes('plan mode') ? 'plan' : 'default' })
+  const mode = write.then(({ reason }) => ({ permission_mode: reason?.includes('plan mode') ? 'plan' : 'default' }))
+  return ask($, ms, [facts, agents($), mode])
 }
 
 /** @param {readonly string[] | undefined} context @param {Answer | undefined} answer */
@@ -183,7 +194,7 @@ export const register = on => {
     const result = await (entering = next({ ...e, ...withNote(e.context, answer) }))
     if (result.drop !== undefined && !e.turnId) {
       promptedAt = 0 // Another hook refused the prompt, so no turn follows.
-      await ask($, PROMPT_MS, { hook_event_name: 'SessionEnd', reason: answer?.note ? 'undelivered' : 'dropped' })
+      await ask($, PROMPT_MS, [{ hook_event_name: 'SessionEnd', reason: answer?.note ? 'undelivered' : 'dropped' }])
     }
     return result
   })
@@ -191,7 +202,7 @@ export const register = on => {
   on('turn.start', async ($, e, next) => {
     if (!e.agentId && !promptedAt) {
       promptedAt = Date.now() / 1000 // A queued prompt's turn, or one that no prompt began.
-      void ask($, TURN_MS, { hook_event_name: 'look', prompted_at: promptedAt })
+      void ask($, TURN_MS, [{ hook_event_name: 'look', prompted_at: promptedAt }])
     }
     return next(e)
   })
@@ -202,7 +213,7 @@ export const register = on => {
     const folder = String(file_path ?? notebook_path).replace(/[^/\\]*$/, '')
     if (/Edit$|^Write$/.test(e.tool) && !announced.has(folder)) {
       announced.add(folder) // It may be in a repository that needs a snapshot before the edit.
-      await ask($, PROMPT_MS, { ...call, hook_event_name: 'look' })
+      await ask($, PROMPT_MS, [{ ...call, hook_event_name: 'look' }])
     }
     const result = await next(e)
     if (result.deny !== undefined) return result
@@ -224,26 +235,27 @@ export const register = on => {
     announced.clear()
     // A person's next prompt waits behind this hook, and a late line still shows. `claude -p` would exit without it.
     const ms = interactive ? 500 : TURN_MS
-    if (child?.ready) await ask($, ms, { ...facts, ...(await agents($)) })
+    if (child?.ready) await ask($, ms, [facts, agents($)])
     return next(e)
   })
 
   on('session.compact', async ($, e, next) => {
     const result = await next(e)
     if (!e.agentId && e.trigger !== 'precompute' && result.skip === undefined) {
-      await ask($, PROMPT_MS, { hook_event_name: 'SessionStart', source: 'compact' })
+      await ask($, PROMPT_MS, [{ hook_event_name: 'SessionStart', source: 'compact' }])
     }
     return result
   })
 
   on('session.end', async ($, e, next) => {
-    await ask($, PROMPT_MS, { hook_event_name: 'SessionEnd', reason: e.reason, session_id: e.sessionId })
+    await ask($, PROMPT_MS, [{ hook_event_name: 'SessionEnd', reason: e.reason, session_id: e.sessionId }])
     cleared = e.reason === 'clear'
+    owed = true // Another session may take this one's place.
     return next(e)
   })
 
   on('command.run', { command: 'commit-cadence:commit-cadence' }, async ($, e, next) => {
-    const answer = await ask($, TURN_MS, { hook_event_name: 'UserPromptExpansion', command_args: e.args })
+    const answer = await ask($, TURN_MS, [{ hook_event_name: 'UserPromptExpansion', command_args: e.args }])
     const text = answer?.text ?? answer?.error
     return text ? { text, isTextDisplayOnly: true } : next(e)
   })
