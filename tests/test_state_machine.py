@@ -106,6 +106,7 @@ class Work(RuleBasedStateMachine):
             self.ids[name], self.sessions[name], self.credit[name] = f"{name}{self.now}", Session(), 0
             self.dirty = {path: (at, authors - {name}) for path, (at, authors) in self.dirty.items()}
             self.red -= {name} if not self.ledger.finding.red else set()  # Another session has cleared the shared key.
+        self.send(name, "sync", look=False)  # As the bridge does when it starts.
 
     @rule(name=sessions)
     def toggle_sidebar(self, name):
