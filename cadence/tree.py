@@ -142,6 +142,8 @@ class Tree:
             info = None
         if info is None or stat.S_ISDIR(info.st_mode):
             return Change(path, code, base, GONE, self._last_change(dirname(path), now), source=source)
+        if code[0] == "D":  # After `git rm --cached` the file stays, but it is no longer what changes.
+            return Change(path, code, base, GONE)
         if _is_placeholder(info, untracked=code == "??"):
             return None
         kind = "nested" if nested else kinds.kind_of(path, new=not base, size=info.st_size)

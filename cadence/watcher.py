@@ -36,6 +36,7 @@ class WatchedTree(Tree):
         self._entangled: set[str] | None = None  # Paths that cannot be asked about alone; None for all.
         self._guesses: dict[str, Callable[[str], bool]] = {}
         self._touched: set[str] = set()  # Paths to ask git about.
+        self._stirred: set[str] = set()  # The folders among them that came, went or changed themselves.
         self._unwatched: set[str] = set()  # Folders that git has not called ignored, and that may lack watches.
         self._whole = True  # The next scan must be a full one.
         self._eager = False  # Something is worth a scan before anybody asks.
@@ -100,10 +101,10 @@ class WatchedTree(Tree):
         elif paths:
             await self._scan(paths)
         if watches := self._watches:
-            folders = {path for path in self._touched if path.endswith("/")} | watches.skipped
+            folders = self._stirred | watches.skipped
             self._unwatched |= {path for path in folders - self._ignored - watches.nested if not self._is_ignored(path)}
             self._eager = bool(self._unwatched) or bool(self.controls and self.controls.racy)
-        self._whole, self._touched = not self._watches, set()
+        self._whole, self._touched, self._stirred = not self._watches, set(), set()
         return self._snapshot._replace(at=at)
 
     async def _scan_all(self, named: Collection[str], at: float) -> None:
@@ -121,9 +122,9 @@ class WatchedTree(Tree):
         self._snapshot = await self.snapshot(status, self._exclude, at, None if self._watches else named)
         self._ignored, self._guesses = set(), {}
         self._learn(status.ignored)
-        # Git pairs a rename only when it sees both ends, and after `add --intent-to-add` any path may become one.
+        # Git pairs a rename only when it sees both ends. A conflict or `add --intent-to-add` may pair with any path.
         ends = [end for record in status.records if record.source for end in (record.path, record.source)]
-        unsettled = status.cut or any(record.code[1] in "ARC" for record in status.records)
+        unsettled = status.cut or any(record.code[1] in "ARCU" for record in status.records)
         self._entangled = None if unsettled else {path for end in ends for path in (end, *_parents(end))}
 
     async def _scan(self, paths: set[str]) -> None:
@@ -161,6 +162,7 @@ class WatchedTree(Tree):
                 self._whole = self._eager = True
             elif path not in self._ignored and (path.endswith("/") or len(self._touched) <= PATH_LIMIT):
                 self._touched.add(path)
+                self._stirred |= {path} if path.endswith("/") else set()
                 self._eager = self._eager or not self._looks_ignored(path)
         self._whole |= len(self._touched) > PATH_LIMIT
         if len(self._touched) > 100 * PATH_LIMIT:
@@ -169,15 +171,14 @@ class WatchedTree(Tree):
 
     async def _watch_new_folders(self) -> None:
         try:
-            for folder in sorted(self._unwatched) if self._watches else ():
-                self._whole |= not folder
-                self._touched |= {folder} - {""}  # It may have changed before its watch was set.
-                if self._watches and os.path.isdir(f"{self.root}/{folder}"):
-                    await self._watches.add(folder, self._ignored)
-                elif self._watches:
-                    self._watches.skipped.discard(folder)
-                    self._touched.discard(folder)
+            while (watches := self._watches) and self._unwatched:
+                folder = min(self._unwatched)
+                watches.skipped.discard(folder)
+                await watches.add(folder, self._ignored)
                 self._unwatched.discard(folder)
+                # It may have changed before its watch was set.
+                self._whole |= not folder
+                self._touched |= {folder} if folder and os.path.isdir(f"{self.root}/{folder}") else set()
         except (OSError, ValueError):  # Too many folders, or closed meanwhile.
             self._watchable = False
             self._drop_watches()
@@ -212,7 +213,8 @@ class WatchedTree(Tree):
     def _drop_watches(self) -> None:
         if self._watches:
             self._watches.close()
-        self._watches, self._whole, self._touched, self._unwatched = None, True, set(), set()
+        self._watches, self._whole = None, True
+        self._touched, self._stirred, self._unwatched = set(), set(), set()
 
 
 def _guess(gitignore: Path) -> Callable[[str], bool]:

@@ -84,3 +84,11 @@ def test_a_repository_that_is_made_again_is_watched_afresh(watched, repo):
     repo.create(repo.path)
     one.stop(), one.turn()
     assert one.turn("echo x >b") == ["1 uncommitted file(s): b"]
+
+
+def test_it_comes_to_rest_after_new_folders(watched):
+    one, gits = watched
+    one.shell("mkdir -p new/deep; touch new/deep/x; mv src moved")
+    one.stop(), one.turn(), one.turn()
+    before = gits()
+    assert (one.turn("sleep 0.3"), gits()) == ([], before)

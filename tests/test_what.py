@@ -70,7 +70,7 @@ def test_a_path_committed_and_changed_again_is_new_work(one):
 
 
 def test_a_path_that_git_lists_twice_counts_once(one):
-    assert one.turn("git rm --cached a")[0].startswith("1 uncommitted file(s): a")
+    assert one.turn("git rm --cached a") == ["1 uncommitted file(s): a"]
 
 
 def test_names_stay_text_and_are_stored_without_loss(one, repo):

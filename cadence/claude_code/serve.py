@@ -22,7 +22,6 @@ LAST_WORDS = 2.0  # Seconds for requests under way when stdin closes.
 
 async def serve() -> None:
     gc.freeze()  # A large snapshot starts collections, which need not walk every module again.
-    gc.set_threshold(50_000)
     async with anyio.create_task_group() as watchers:
         with anyio.CancelScope() as closing:
             async with anyio.create_task_group() as requests:

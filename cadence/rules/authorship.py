@@ -115,8 +115,7 @@ class _Window:
         if {path, change.source} & self.snapshot.never_here:
             return frozenset({OUTSIDE}), self.start
         moved = change.source or (not change.base and basename(path) in self.lost)
-        unlisted = change.code[0] == "D" and change.stamp != GONE  # `git rm --cached`.
-        if not at or (at < self.start and (moved or unlisted)):
+        if not at or (at < self.start and moved):
             at = self.snapshot.at
         timed = at == change.changed and change.stamp != GONE
         namers = self._namers(path)
