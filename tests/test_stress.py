@@ -114,7 +114,8 @@ def test_one_serve_stays_flat(open_door, repo):
             file = repo.write(f"d{number}/x")
             one.ask("Stop")
             file.unlink(), file.parent.rmdir()
-        one.turn(), one.turn(), time.sleep(0.5)
+        assert one.turn() == [CLEAN]
+        one.turn(), time.sleep(0.5)
         proc = Path(f"/proc/{one.process.pid}")
         watches = watches_of(one.process.pid)
         return len(list((proc / "fd").iterdir())), watches, peak_megabytes(one.process.pid, "VmRSS")
