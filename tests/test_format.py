@@ -69,6 +69,17 @@ class TestFormat2:
         assert codec.decode_ledger(read_toml(FIXTURES / "format-2/tree.toml"), "/project") == LEDGER
         assert codec.decode_session(read_toml(FIXTURES / "format-2/session.toml")) == SESSION
 
+    def test_a_mark_on_a_file_that_was_added_by_force_opens(self):
+        record = read_toml(FIXTURES / "format-2/tree.toml")
+        record["marks"] = [record["marks"][0].replace("|key stored|", "|forced key stored|")]
+        assert "forced" in record["marks"][0]
+        assert codec.decode_ledger(record, "/project") == LEDGER
+
+    @pytest.mark.parametrize("flagged", [frozenset(), frozenset({ODD})])
+    def test_a_bookmark_keeps_the_flagged_paths(self, flagged):
+        ledger = LEDGER._replace(bookmark=LEDGER.bookmark._replace(flagged=flagged))
+        assert codec.decode_ledger(codec.encode(ledger), "/project") == ledger
+
     @pytest.mark.parametrize(
         "value", [CALL, CHANGE, MARK, FINDING, LEDGER, LEDGER.checkout, VIEW, VIEW.reminder, SESSION]
     )

@@ -414,23 +414,6 @@ class TestWhat:
         one.turn("git commit -am theirs; echo mine >a")
         assert urged(one.prompt()) == '"a"'
 
-    def test_an_ignored_file_that_a_command_uncovers_is_not_the_sessions(self, one, repo):
-        repo.write(".gitignore", "notes\n"), repo.commit(), repo.write("notes")
-        one.turn("echo other >.gitignore")
-        assert one.verdicts() == {".gitignore": "session", "notes": "unclear"}
-
-    @pytest.mark.parametrize("uncover", ["echo other >.gitignore", "rm .gitignore", "git add -f notes"])
-    def test_nor_is_it_urged_if_that_command_also_writes_to_it(self, one, repo, uncover):
-        repo.write(".gitignore", "notes\n"), repo.commit(), repo.write("notes")
-        one.turn(f"echo model >>notes; {uncover}")
-        assert one.verdicts()["notes"] == "probable"
-
-    @pytest.mark.parametrize("change", ["echo other >.gitignore", "rm .gitignore"])
-    def test_a_file_that_is_made_after_the_ignore_rules_changed_is_the_sessions(self, one, repo, change):
-        repo.write(".gitignore", "notes\n"), repo.commit()
-        one.prompt(), one.run(change), one.write("written"), one.run("echo x >added; git add added")
-        assert one.verdicts() == {".gitignore": "session", "written": "session", "added": "session"}
-
     @pytest.mark.parametrize(("then", "verdict"), [("true", "mixed"), ("git commit -am theirs", "session")])
     def test_an_edit_on_top_of_the_persons_rename(self, one, then, verdict):
         one.shell("seq 20 >a; git commit -am x; git mv a z")

@@ -104,10 +104,11 @@ class Git:
 
     async def untracked(self, paths: Iterable[str]) -> list[str]:
         """The untracked files at and below these paths that are not ignored."""
-        found = []
-        for batch in batches(paths):
-            found += fields(await self.run("ls-files", "-z", "--others", "--exclude-standard", "--", *literal(batch)))
-        return found
+        return fields(await self.list_files(paths, "--others", "--exclude-standard"))
+
+    async def list_files(self, paths: Iterable[str], *options: str) -> bytes:
+        """What `ls-files -z` prints about these paths. If there are none, git is not run."""
+        return b"".join([await self.run("ls-files", "-z", *options, "--", *literal(batch)) for batch in batches(paths)])
 
     async def committed_folders(self, head: str, folders: Collection[str]) -> set[str]:
         """Which of these folders a commit has. If they are many, its other folders come too."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -105,23 +105,3 @@ def stored_at(root: str, object_id: str) -> float | None:
     with suppress(OSError):
         return os.stat(f"{layout.common_dir(root)}/objects/{object_id[:2]}/{object_id[2:]}").st_mtime
     return None
-
-
-async def forced(git: Git, paths: Iterable[str]) -> set[str]:
-    """Those of these paths that are in the index although they are ignored."""
-    ignored_in_index = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-    found: set[str] = set()
-    for batch in batches(paths):
-        found.update(fields(await git.run(*ignored_in_index, "--", *literal(batch))))
-    return found
-
-
-async def hidden(git: Git, paths: Collection[str]) -> frozenset[str]:
-    """Those of these paths that are marked skip-worktree or assume-unchanged, and so are never listed."""
-    found = set()
-    for batch in batches(paths):
-        for entry in fields(await git.run("ls-files", "-v", "-z", "--", *literal(batch))):
-            tag, _, path = entry.partition(" ")
-            if tag == "S" or tag.islower():
-                found.add(path)
-    return frozenset(found)

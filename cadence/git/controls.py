@@ -59,17 +59,21 @@ def attribute_files(git: Git) -> list[str]:
     ]
 
 
+def ignore_files(git: Git) -> list[str]:
+    """What decides, for the whole tree, which files are ignored."""
+    return [f"{layout.common_dir(git.root)}/info/exclude", _chosen(git, "core.excludesfile", "ignore")]
+
+
 def status_files(git: Git) -> list[str]:
     """What `git status` depends on, besides the tree and the configuration."""
     own, common = layout.git_dir(git.root), layout.common_dir(git.root)
     return [
-        f"{own}/index",
+        layout.index_file(git.root),
         f"{own}/info/sparse-checkout",
         f"{common}/{layout.head_ref(git.root)}",
         f"{common}/packed-refs",
         f"{common}/reftable/tables.list",
-        f"{common}/info/exclude",
-        _chosen(git, "core.excludesfile", "ignore"),
+        *ignore_files(git),
         *attribute_files(git),
     ]
 

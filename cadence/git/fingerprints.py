@@ -128,15 +128,9 @@ async def _examine(
             if not names.is_spared(path):
                 traits[path].add("output")
 
-    async def find_forced() -> None:
-        added = {record.path for record in work if "A" in record.code}
-        for path in added & await contents.forced(git, added):
-            traits[path].add("forced")
-
     async with anyio.create_task_group() as group:
         group.start_soon(identify)
         group.start_soon(find_output)
-        group.start_soon(find_forced)
     return {
         record: (ids.get(record.path, file.stand_in)[:ID_LENGTH], traits[record.path]) for record, file in files.items()
     }

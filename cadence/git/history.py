@@ -25,7 +25,7 @@ class _Move(NamedTuple):
 
 
 def bookmark(root: str, head: str | None, stashes: tuple[str, ...]) -> Bookmark:
-    reflog, index = _stat(_reflog_file(root)), _stat(f"{layout.git_dir(root)}/index")
+    reflog, index = _stat(_reflog_file(root)), _stat(layout.index_file(root))
     return Bookmark(
         head,
         reflog_size=reflog.st_size if reflog else 0,

@@ -111,7 +111,7 @@ class PrivateIndex:
 
     @property
     def _real(self) -> Path:
-        return Path(layout.git_dir(self._git.root), "index")
+        return Path(layout.index_file(self._git.root))
 
     def _current_name(self) -> str:
         stamp = controls.stamp_of(str(self._real))

@@ -70,6 +70,10 @@ def common_dir(root: str) -> str:
     return _follow(own, "commondir") or own
 
 
+def index_file(root: str) -> str:
+    return f"{git_dir(root)}/index"
+
+
 def is_part_of(root: str, other: str) -> bool:
     """Whether `root` is a worktree or a submodule of the repository at `other`."""
     return bool(root and other) and Path(git_dir(root)).is_relative_to(common_dir(other))

@@ -78,9 +78,13 @@ class Disk:
         return max((found for found in times if found is not None), default=None)
 
     def index_changed(self) -> float | None:
-        with suppress(OSError):
-            return _last_change(os.stat(f"{layout.git_dir(self.root)}/index"))
-        return None
+        return last_change_of(layout.index_file(self.root))
+
+
+def last_change_of(file: str) -> float | None:
+    with suppress(OSError, ValueError):
+        return _last_change(os.stat(file))
+    return None
 
 
 def _is_placeholder(info: os.stat_result, *, is_untracked: bool) -> bool:

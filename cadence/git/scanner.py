@@ -63,7 +63,7 @@ class Scanner:
         """Whether `scan` is likely to answer within about 50 ms."""
         if self._duration is not None:
             return self._duration < QUICK
-        index = controls.stamp_of(f"{layout.git_dir(self.root)}/index")
+        index = controls.stamp_of(layout.index_file(self.root))
         return index is None or index.size < _QUICK_INDEX
 
     @property

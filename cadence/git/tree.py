@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import anyio
 
-from cadence.git import contents, fingerprints, folders, history, layout, replays
+from cadence.git import fingerprints, folders, hiding, history, layout, replays
 from cadence.git.commands import GitError
 from cadence.git.metadata import Disk
 from cadence.git.scanner import Scan, Scanner
@@ -16,7 +16,7 @@ from cadence.git.status import Record, Status, is_within
 from cadence.git.stopwatch import Stopwatch
 from cadence.rules.facts import Settings
 from cadence.rules.needs import Look
-from cadence.rules.snapshot import Change, Checkout, Snapshot
+from cadence.rules.snapshot import Bookmark, Change, Checkout, Snapshot
 from cadence.rules.state import Ledger
 from cadence.settings.names import Names
 from cadence.settings.patterns import matcher
@@ -41,6 +41,7 @@ class Tree:
 
         # From the last whole snapshot, so that the next does only what is new.
         self._listed: tuple[Status, Settings, frozenset[str], _Listing] | None = None
+        self._bookmark: Bookmark | None = None
         self._changes: dict[str, Change] = {}
         self._untouched: dict[str, Record] = {}  # The records whose changes a watcher still vouches for.
 
@@ -154,13 +155,23 @@ class Tree:
         differing = {path for path, _ in listed.items() ^ marked.items()}
         unlisted_edits = [path for path in look.already_written - listed.keys() if snapshot.covers(path)]
         bookmark = history.bookmark(root, snapshot.checkout.head, stashes)
+        if snapshot.only is None:  # The ledger keeps no other bookmark.
+            bookmark = self._bookmark = await self._with_flags(bookmark, ledger)
         snapshot = snapshot._replace(
             bookmark=bookmark,
             history=await history.between(self.git, ledger.bookmark, bookmark, differing),
-            hidden=await contents.hidden(self.git, unlisted_edits),
+            arrivals=await hiding.arrivals(self.git, snapshot, ledger),
+            hidden=await hiding.flagged(self.git, unlisted_edits),
             born=layout.born(root) or None,
         )
         return snapshot._replace(replayed=await replays.find(self.git, snapshot, ledger))
+
+    async def _with_flags(self, bookmark: Bookmark, ledger: Ledger) -> Bookmark:
+        """Git is asked only when the index has changed."""
+        for known in (self._bookmark, ledger.bookmark):
+            if known is not None and known.index_stamp == bookmark.index_stamp:
+                return bookmark._replace(flagged=known.flagged)
+        return bookmark._replace(flagged=await hiding.all_flagged(self.git))
 
 
 def _followed(records: list[Record], look: Look, ledger: Ledger) -> list[Record]:

@@ -11,7 +11,6 @@ Trait = Literal[
     "key",  # It holds a private key's header.
     "conflict",  # It holds conflict markers.
     "stored",  # Git had this content before the file did.
-    "forced",  # It was added to the index although it is ignored.
 ]
 
 DELETED = "gone"  # The content of a path that has no file.
@@ -82,6 +81,7 @@ class Bookmark(NamedTuple):
     reflog_size: int | None
     stashes: tuple[str, ...]
     index_stamp: str | None
+    flagged: frozenset[str] | None = None  # The paths that the index had git hide. None if that may be any.
 
 
 class History(NamedTuple):
@@ -90,6 +90,13 @@ class History(NamedTuple):
     committed: frozenset[str] = frozenset()
     stashed: frozenset[str] = frozenset()
     rewritten: frozenset[str] = frozenset()  # By a pull, a reset, a checkout or a stash that may have been applied.
+
+
+class Arrival(NamedTuple):
+    """What the disk says of a path that git has just begun to list."""
+
+    uncovered: float | None = None  # The last change to any rule or flag that could have hidden it.
+    born: float | None = None  # When the file was made, if HEAD does not have it.
 
 
 class Snapshot(NamedTuple):
@@ -103,6 +110,7 @@ class Snapshot(NamedTuple):
     bookmark: Bookmark | None = None
     history: History = History()
     replayed: Mapping[str, Change] = MappingProxyType({})  # What a path held before git carried it onto a new base.
+    arrivals: Mapping[str, Arrival] = MappingProxyType({})  # By path.
     hidden: frozenset[str] = frozenset()  # Edited paths that git is set never to list.
     unlisted: tuple[Change, ...] = ()  # The paths that are too many to follow, if they were asked for.
     scan_seconds: float = 0.0  # What the next scan of the whole tree is likely to take.

@@ -57,7 +57,7 @@ def _can_give_note(tree_step: TreeStep, snapshot: Snapshot, chance: Chance | Non
     """Whether a note is due, and the snapshot covers every file that it would invite the model to commit."""
     if chance is None or not is_due_a_note(tree_step, chance):
         return False
-    return snapshot.only is None or note.invited_files(tree_step.work) <= snapshot.only
+    return all(snapshot.covers(path) for path in note.invited_files(tree_step.work))
 
 
 def has_open_finding(view: View) -> bool:

@@ -19,7 +19,8 @@ from cadence.storage.fields import (
     words,
 )
 
-_TRAITS: tuple[Trait, ...] = ("litter", "output", "key", "conflict", "stored", "forced")
+_TRAITS: tuple[Trait, ...] = ("litter", "output", "key", "conflict", "stored")
+_UNUSED_TRAIT = "forced"  # 0.2.0 stored it. The doubt that it stood for is in the mark's flags.
 
 
 def write(ledger: Ledger) -> dict[str, Any]:
@@ -93,7 +94,7 @@ def _read_mark(line: str) -> Mark:
         modified=optional_number(modified),
         folder_changed=optional_number(folder_changed),
         kind=one_of(kind, ("work", "secret", "generated", "nested")),
-        traits=frozenset(one_of(trait, _TRAITS) for trait in traits.split()),
+        traits=frozenset(one_of(trait, _TRAITS) for trait in traits.split() if trait != _UNUSED_TRAIT),
         files=count(files),
     )
     return Mark(
@@ -189,8 +190,13 @@ def _read_checkout(found: Table) -> Checkout:
 def _write_bookmark(bookmark: Bookmark | None) -> Table | None:
     if bookmark is None:
         return None
-    stashes = [escape(stash) for stash in bookmark.stashes]
-    return table(head=bookmark.head, reflog_size=bookmark.reflog_size, stashes=stashes, index=bookmark.index_stamp)
+    return table(
+        head=bookmark.head,
+        reflog_size=bookmark.reflog_size,
+        stashes=[escape(stash) for stash in bookmark.stashes],
+        index=bookmark.index_stamp,
+        flagged=None if bookmark.flagged is None else sorted(map(escape, bookmark.flagged)),
+    )
 
 
 def _read_bookmark(found: Table | None) -> Bookmark | None:
@@ -201,6 +207,7 @@ def _read_bookmark(found: Table | None) -> Bookmark | None:
         reflog_size=count(found["reflog_size"]) if "reflog_size" in found else None,
         stashes=texts(found["stashes"]),
         index_stamp=optional_text(found.get("index")),
+        flagged=frozenset(texts(found["flagged"])) if "flagged" in found else None,
     )
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from cadence.rules.authorship.comparison import Comparison
 from cadence.rules.authorship.evidence import TICK
-from cadence.rules.snapshot import DELETED, History
+from cadence.rules.snapshot import DELETED, Arrival, History
 from cadence.rules.state import Departure, Write
 from tests.rules.samples import MAIN, background, change, command, edit, gone, ledger, mark, snapshot
 
@@ -134,32 +134,23 @@ def test_a_rename_stays_under_an_edit_until_it_is_committed(old, history, is_sou
     assert compare(ledger(old), change(), history=history).sources_of(change()) == [old] * is_source
 
 
-UNTRACKED, RULES = change("src/a", base=None), change(".gitignore", changed=30)
-
-
 @pytest.mark.parametrize(
-    ("before", "new", "other", "expected"),
+    ("before", "new", "arrival", "expected"),
     [
-        (ledger(), UNTRACKED, RULES, True),
-        (ledger(), UNTRACKED, RULES._replace(path="src/.gitignore", changed=20 - TICK), True),
-        (ledger(), UNTRACKED, RULES._replace(changed=19, folder_changed=30), False),
-        (ledger(), UNTRACKED, change(".gitignore", DELETED, folder_changed=30), True),
-        (ledger(), UNTRACKED, change(".gitignore", DELETED, folder_changed=19), False),
-        (ledger(), UNTRACKED, change(".gitignore"), True),
-        (ledger(mark(".gitignore", content=DELETED)), UNTRACKED, change(".gitignore", DELETED), False),
-        (ledger(), UNTRACKED, RULES._replace(path="docs/.gitignore"), False),
-        (ledger(), UNTRACKED, RULES._replace(path="src/a.gitignore"), False),
-        (ledger(), UNTRACKED, RULES._replace(base=None), False),
-        (ledger(mark(".gitignore", content="old")), UNTRACKED, RULES._replace(base=None), True),
-        (ledger(seen_by_name={"src/a": 31}), UNTRACKED, RULES, False),
-        (ledger(scanned=None), UNTRACKED, RULES, False),
-        (ledger(mark("src/a")), UNTRACKED, RULES, False),
-        (ledger(), change("src/a"), RULES, False),
-        (ledger(), change(base=None, traits=["forced"]), change("b"), True),
+        (ledger(), change(), Arrival(), False),
+        (ledger(), change("b"), Arrival(30), False),
+        (ledger(), change(), Arrival(30), True),
+        (ledger(), change(), Arrival(20 - TICK), True),
+        (ledger(), change(), Arrival(19), False),
+        (ledger(seen_by_name={"a": 31}), change(), Arrival(30), False),
+        (ledger(scanned=None), change(), Arrival(30), False),
+        (ledger(), change(), Arrival(19, born=19), True),
+        (ledger(), change(), Arrival(born=20 - TICK), False),
+        (ledger(), change(source="old name"), Arrival(born=19), False),
     ],
 )
-def test_when_a_new_file_may_have_been_there_and_ignored(before, new, other, expected):
-    assert compare(before, new, other).may_have_been_ignored(new) == expected
+def test_when_a_change_may_have_been_there_and_hidden(before, new, arrival, expected):
+    assert compare(before, new, arrivals={"a": arrival}).may_have_been_hidden(new) == expected
 
 
 def test_a_path_that_git_has_rewritten_may_hold_anybodys_lines():

@@ -2,7 +2,7 @@ import pytest
 
 from cadence.rules.authorship import marks
 from cadence.rules.facts import Limits
-from cadence.rules.snapshot import Bookmark
+from cadence.rules.snapshot import Arrival, Bookmark
 from cadence.rules.state import Mark, TreePath, Write
 from tests.rules.samples import MAIN, OTHER, TREE, change, command, edit, gone, ledger, mark, snapshot
 
@@ -149,5 +149,5 @@ def test_a_slow_scan_does_not_undo_a_later_look_at_one_path(asked, is_kept):
     )
 
 
-def test_a_file_that_may_have_been_ignored_is_doubted():
-    assert observe(ledger(), snapshot(change(base=None, traits=["forced"]))).marks["a"].is_doubted
+def test_a_file_that_may_have_been_hidden_is_doubted():
+    assert observe(ledger(), snapshot(change(), arrivals={"a": Arrival(30)})).marks["a"].is_doubted

@@ -1,7 +1,6 @@
 """A snapshot beside the ledger that it follows: what is known, what is new, and what has left."""
 
 from collections import defaultdict
-from posixpath import basename
 
 from cadence.rules.authorship.evidence import TICK
 from cadence.rules.snapshot import DELETED, EMPTY, Change, Snapshot
@@ -26,7 +25,6 @@ class Comparison:
         self._marks_by_content = _by_content(ledger)
         self._has_just_set_aside = any(gone.fate == "set aside" for gone in self.left_now)
         self._set_aside_paths = _paths_set_aside(ledger)
-        self._changed_gitignores = [change for change in snapshot.changes if self._is_changed_gitignore(change)]
 
     def known_mark(self, change: Change) -> Mark | None:
         """The mark that this very change already has: at its path, at the path that it was moved from, or earlier."""
@@ -60,28 +58,19 @@ class Comparison:
         earliest = last_seen - TICK
         return Write(last_seen, self._time_of(change, earliest), self._may_hold_older_lines(change, earliest))
 
-    def may_have_been_ignored(self, change: Change) -> bool:
-        """Whether a file that is new to us may have been there all along, hidden by an ignore rule."""
-        last_seen = self._last_seen(change.path)
-        if last_seen is None or not self._is_new(change):
+    def may_have_been_hidden(self, change: Change) -> bool:
+        """Whether a change that is new to us may have been there all along, where git did not show it."""
+        arrival, last_seen = self.snapshot.arrivals.get(change.path), self._last_seen(change.path)
+        if arrival is None or last_seen is None:
             return False
-        if "forced" in change.traits:
+        earliest = last_seen - TICK
+        if arrival.uncovered is not None and arrival.uncovered >= earliest:
             return True
-        return any(_can_have_uncovered(gitignore, change.path, last_seen) for gitignore in self._changed_gitignores)
-
-    def _is_changed_gitignore(self, change: Change) -> bool:
-        """Whether a `.gitignore` was rewritten or deleted since the last snapshot. A new one hid nothing before."""
-        if basename(change.path) != ".gitignore" or self._is_new(change):
-            return False
-        old = self.ledger.marks.get(change.path)
-        return old is None or old.change.content != change.content
+        is_an_older_file = arrival.born is not None and arrival.born < earliest
+        return is_an_older_file and not self._has_known_source(change)
 
     def _last_seen(self, path: str) -> float | None:
         return self.ledger.seen_by_name.get(path, self.ledger.scanned)
-
-    def _is_new(self, change: Change) -> bool:
-        """Whether neither HEAD nor the last snapshot has the path."""
-        return change.base is None and change.path not in self.ledger.marks
 
     def _was_committed_whole(self, old: Change, new: Change) -> bool:
         if old.content == DELETED:
@@ -202,13 +191,6 @@ def _by_content(ledger: Ledger) -> defaultdict[str | None, list[Mark]]:
 def _paths_set_aside(ledger: Ledger) -> set[str]:
     recent = [gone for gone in ledger.departures if ledger.turns - gone.turn < SET_ASIDE_TURNS]
     return {gone.mark.change.path for gone in recent if gone.fate == "set aside"}
-
-
-def _can_have_uncovered(gitignore: Change, path: str, last_seen: float) -> bool:
-    """Whether a `.gitignore` applies to a path, and changed after that path was last seen."""
-    folder = gitignore.path.removesuffix(".gitignore")
-    time = gitignore.folder_changed if gitignore.content == DELETED else gitignore.changed
-    return path.startswith(folder) and (time is None or time >= last_seen - TICK)
 
 
 def _existed_before(change: Change, earliest: float) -> bool:

@@ -74,7 +74,7 @@ def _mark_for(change: Change, comparison: Comparison) -> Mark:
 
     write, found = comparison.write_of(change), comparison.snapshot.at
     mark = Mark(change, since=write.changed or found, found=found, found_in_turn=comparison.ledger.turns)
-    mark = mark._replace(is_doubted=comparison.may_have_been_ignored(change))
+    mark = mark._replace(is_doubted=comparison.may_have_been_hidden(change))
     for source in comparison.sources_of(change):
         mark = _built_on(mark, source)
     if change.kind == "nested":
