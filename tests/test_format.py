@@ -76,8 +76,8 @@ class TestFormat2:
         assert codec.decode_ledger(record, "/project") == LEDGER
 
     @pytest.mark.parametrize("flagged", [frozenset(), frozenset({ODD})])
-    def test_a_bookmark_keeps_the_flagged_paths(self, flagged):
-        ledger = LEDGER._replace(bookmark=LEDGER.bookmark._replace(flagged=flagged))
+    def test_a_bookmark_keeps_what_hid_paths(self, flagged):
+        ledger = LEDGER._replace(bookmark=LEDGER.bookmark._replace(flagged=flagged, exclusions="digest"))
         assert codec.decode_ledger(codec.encode(ledger), "/project") == ledger
 
     @pytest.mark.parametrize(

@@ -2,13 +2,18 @@
 
 import pytest
 
-from cadence.git import birth, hiding
+from cadence.git import hiding
+from cadence.git.creation import creation_time
 
 APPEND = "echo model >>d/notes"
-REWRITE = "cat d/notes >d/copy; echo model >>d/copy; mv d/copy d/notes"  # As `sed -i` does, it leaves a newborn file.
+REWRITE = "cat d/notes >d/copy; echo model >>d/copy; mv d/copy d/notes"  # As `sed -i` does, it leaves a new file.
 
 COMMITTED_RULE = "echo notes >.gitignore; git add .gitignore; git commit -m rule"
 COMMITTED_NOTES = "git add d/notes; git commit -m notes"
+IN_INFO = "mkdir -p .git/info; echo notes >.git/info/exclude"
+IN_USERS_FILE = "echo notes >../ignore; git config core.excludesFile ../ignore"
+IN_SETTINGS = f"""echo 'exclude = ["d/"]' >.cadence.toml; git add .cadence.toml; {COMMITTED_NOTES}"""
+ASSUMED_UNCHANGED = f"{COMMITTED_NOTES}; git update-index --assume-unchanged d/notes"
 
 # How the person hid it, and how the command uncovers it.
 BY_A_CHANGED_RULE = [
@@ -17,27 +22,22 @@ BY_A_CHANGED_RULE = [
     (COMMITTED_RULE, "git add -f d/notes"),
     (COMMITTED_RULE, "echo '!notes' >d/.gitignore"),
     (COMMITTED_RULE, "echo other >.gitignore; git commit -m rule .gitignore"),
-    ("echo '*' >d/.gitignore", "echo other >d/.gitignore"),
-    ("mkdir -p .git/info; echo notes >.git/info/exclude", ": >.git/info/exclude"),
-    ("echo notes >../ignore; git config core.excludesFile ../ignore", ": >../ignore"),
-    (f"{COMMITTED_NOTES}; echo 'exclude = [\"d/\"]' >.cadence.toml", ": >.cadence.toml"),
-    (f"{COMMITTED_NOTES}; git update-index --skip-worktree d/notes", "git update-index --no-skip-worktree d/notes"),
-    (
-        f"{COMMITTED_NOTES}; git update-index --assume-unchanged d/notes",
-        "git update-index --no-assume-unchanged d/notes",
-    ),
-]
-WITHOUT_A_TRACE = [
     (COMMITTED_RULE, "git rm .gitignore; git commit -m gone"),
-    ("echo '*' >d/.gitignore", "rm d/.gitignore"),
-    ("echo notes >../ignore; git config core.excludesFile ../ignore", "git config --unset core.excludesFile"),
-    ("git init d", "rm -rf d/.git"),
+    ("echo '*' >d/.gitignore", "echo other >d/.gitignore"),
+    (IN_INFO, ": >.git/info/exclude"),
+    (IN_INFO, "rm .git/info/exclude"),
+    (IN_USERS_FILE, ": >../ignore"),
+    (IN_USERS_FILE, "git config --unset core.excludesFile"),
+    (IN_SETTINGS, "git rm .cadence.toml; git commit -m gone"),
+    (f"{COMMITTED_NOTES}; git update-index --skip-worktree d/notes", "git update-index --no-skip-worktree d/notes"),
+    (ASSUMED_UNCHANGED, "git update-index --no-assume-unchanged d/notes"),
 ]
+WITHOUT_A_TRACE = [("echo '*' >d/.gitignore", "rm d/.gitignore"), ("git init d", "rm -rf d/.git")]
 
 
 @pytest.fixture
-def births(repo):
-    if birth.born(str(repo.path)) is None:
+def creation_times(repo):
+    if creation_time(str(repo.path)) is None:
         pytest.skip("this disk does not keep the time at which a file was made")
 
 
@@ -58,19 +58,25 @@ def test_a_change_to_what_hid_it_makes_it_probable(one, hide, uncover):
     assert one.verdicts()["d/notes"] == "probable"
 
 
-@pytest.mark.usefixtures("births")
+@pytest.mark.usefixtures("creation_times")
 @pytest.mark.parametrize(("hide", "uncover"), WITHOUT_A_TRACE)
-def test_so_does_being_older_than_the_command(one, hide, uncover):
+def test_a_file_that_is_older_than_the_command_is_probable(one, hide, uncover):
     hide_notes(one, hide)
     one.turn(f"{APPEND}; {uncover}")
     assert one.verdicts()["d/notes"] == "probable"
 
 
-@pytest.mark.usefixtures("births")
+@pytest.mark.usefixtures("creation_times")
 def test_a_file_that_is_moved_in_and_added_to_is_probable(one):
     one.shell("mkdir d; echo person >../notes")
     one.turn(f"mv ../notes d/notes; {APPEND}")
     assert one.verdicts() == {"d/notes": "probable"}
+
+
+def test_a_flag_counts_through_a_rename(one):
+    hide_notes(one, ASSUMED_UNCHANGED)
+    one.turn("git update-index --no-assume-unchanged d/notes; git mv d/notes moved; echo model >>moved")
+    assert one.verdicts() == {"moved": "probable"}
 
 
 @pytest.mark.parametrize("change", ["echo other >.gitignore", "rm .gitignore"])
@@ -81,7 +87,7 @@ def test_a_file_that_is_made_after_the_rules_changed_is_the_sessions(one, change
 
 
 def test_a_rule_casts_no_doubt_on_itself_on_tracked_files_or_on_other_folders(one):
-    one.turn("mkdir d; echo x >d/.gitignore; echo x >new; echo model >>a; echo x >.gitignore.bak")
+    one.turn("mkdir d; echo x >d/.gitignore; echo x >new; echo model >>a; echo '# none' >.cadence.toml")
     assert set(one.verdicts().values()) == {"session"}
     one.turn("echo y >.gitignore; echo more >>b")
     assert set(one.verdicts().values()) == {"session"}

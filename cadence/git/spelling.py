@@ -24,7 +24,7 @@ def _in_index(root: str, path: str) -> str | None:
     Asking git would add a process to every edit. An index of version 4 abbreviates its paths, so it gives None.
     """
     try:
-        index = Path(layout.git_dir(root), "index").read_bytes()
+        index = Path(layout.index_file(root)).read_bytes()
     except OSError:
         return None
     name = os.fsencode(path)

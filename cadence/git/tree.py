@@ -41,7 +41,7 @@ class Tree:
 
         # From the last whole snapshot, so that the next does only what is new.
         self._listed: tuple[Status, Settings, frozenset[str], _Listing] | None = None
-        self._bookmark: Bookmark | None = None
+        self._last_bookmark: Bookmark | None = None
         self._changes: dict[str, Change] = {}
         self._untouched: dict[str, Record] = {}  # The records whose changes a watcher still vouches for.
 
@@ -101,7 +101,8 @@ class Tree:
         if look.lists_all and checkout.unlisted:
             unlisted = [fingerprints.bare(record) for record in listing.records if record.path not in changes]
             snapshot = snapshot._replace(unlisted=tuple(unlisted))
-        return await self._with_history(snapshot, scan.stashes, look, ledger)
+        self._last_bookmark = await self._with_flags(self._bookmark(checkout.head, scan.stashes, settings), ledger)
+        return await self._with_history(snapshot, self._last_bookmark, look, ledger)
 
     async def _scan(self, look: Look, ledger: Ledger, is_thorough: bool) -> Scan:
         scan = await self.scanner.scan({*look.named_by_edits, *ledger.marks}, thorough=is_thorough)
@@ -120,7 +121,8 @@ class Tree:
         records, excluded = _without_excluded(status.records, settings)
         changes = await self._fingerprint(records[:DETAIL_LIMIT], ledger, settings)
         checkout = self._checkout(status, operation, _Listing(records, [], excluded))
-        return await self._with_history(Snapshot(at, checkout, tuple(changes), only), stashes, look, ledger)
+        bookmark = self._bookmark(checkout.head, stashes, settings)
+        return await self._with_history(Snapshot(at, checkout, tuple(changes), only), bookmark, look, ledger)
 
     async def _listing(self, status: Status, settings: Settings, edited: frozenset[str]) -> _Listing:
         if self._listed is not None and self._listed[1] != settings:
@@ -149,26 +151,30 @@ class Tree:
             excluded_tracked=sum(bool(record.base) for record in listing.excluded),
         )
 
-    async def _with_history(self, snapshot: Snapshot, stashes: tuple[str, ...], look: Look, ledger: Ledger) -> Snapshot:
-        root, listed = self.scanner.root, {change.path: change.fingerprint for change in snapshot.changes}
+    async def _with_history(self, snapshot: Snapshot, bookmark: Bookmark, look: Look, ledger: Ledger) -> Snapshot:
+        listed = {change.path: change.fingerprint for change in snapshot.changes}
         marked = {path: mark.change.fingerprint for path, mark in ledger.marks.items() if snapshot.covers(path)}
         differing = {path for path, _ in listed.items() ^ marked.items()}
+        gitignores = {gitignore for path in differing for gitignore in hiding.gitignores_above(path)}
         unlisted_edits = [path for path in look.already_written - listed.keys() if snapshot.covers(path)]
-        bookmark = history.bookmark(root, snapshot.checkout.head, stashes)
-        if snapshot.only is None:  # The ledger keeps no other bookmark.
-            bookmark = self._bookmark = await self._with_flags(bookmark, ledger)
         snapshot = snapshot._replace(
             bookmark=bookmark,
-            history=await history.between(self.git, ledger.bookmark, bookmark, differing),
-            arrivals=await hiding.arrivals(self.git, snapshot, ledger),
+            history=await history.between(self.git, ledger.bookmark, bookmark, differing | gitignores),
             hidden=await hiding.flagged(self.git, unlisted_edits),
-            born=layout.born(root) or None,
+            born=layout.born(self.scanner.root) or None,
         )
-        return snapshot._replace(replayed=await replays.find(self.git, snapshot, ledger))
+        return snapshot._replace(
+            replayed=await replays.find(self.git, snapshot, ledger),
+            arrivals=await hiding.arrivals(self.git, snapshot, ledger, differing),
+        )
+
+    def _bookmark(self, head: str | None, stashes: tuple[str, ...], settings: Settings) -> Bookmark:
+        bookmark = history.bookmark(self.scanner.root, head, stashes)
+        return bookmark._replace(exclusions=hiding.exclusions(self.git, settings))
 
     async def _with_flags(self, bookmark: Bookmark, ledger: Ledger) -> Bookmark:
         """Git is asked only when the index has changed."""
-        for known in (self._bookmark, ledger.bookmark):
+        for known in (self._last_bookmark, ledger.bookmark):
             if known is not None and known.index_stamp == bookmark.index_stamp:
                 return bookmark._replace(flagged=known.flagged)
         return bookmark._replace(flagged=await hiding.all_flagged(self.git))

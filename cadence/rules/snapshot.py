@@ -81,7 +81,8 @@ class Bookmark(NamedTuple):
     reflog_size: int | None
     stashes: tuple[str, ...]
     index_stamp: str | None
-    flagged: frozenset[str] | None = None  # The paths that the index had git hide. None if that may be any.
+    flagged: frozenset[str] | None = None  # The paths marked skip-worktree or assume-unchanged. None if unknown.
+    exclusions: str | None = None  # A digest of the rules that hide paths, other than `.gitignore` files.
 
 
 class History(NamedTuple):
@@ -95,8 +96,8 @@ class History(NamedTuple):
 class Arrival(NamedTuple):
     """What the disk says of a path that git has just begun to list."""
 
-    uncovered: float | None = None  # The last change to any rule or flag that could have hidden it.
-    born: float | None = None  # When the file was made, if HEAD does not have it.
+    rules_changed_at: float | None = None  # The latest that a rule or a flag which could hide it can have changed.
+    created_at: float | None = None  # Only for a file that HEAD does not have.
 
 
 class Snapshot(NamedTuple):

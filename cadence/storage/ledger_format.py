@@ -196,6 +196,7 @@ def _write_bookmark(bookmark: Bookmark | None) -> Table | None:
         stashes=[escape(stash) for stash in bookmark.stashes],
         index=bookmark.index_stamp,
         flagged=None if bookmark.flagged is None else sorted(map(escape, bookmark.flagged)),
+        exclusions=bookmark.exclusions,
     )
 
 
@@ -208,6 +209,7 @@ def _read_bookmark(found: Table | None) -> Bookmark | None:
         stashes=texts(found["stashes"]),
         index_stamp=optional_text(found.get("index")),
         flagged=frozenset(texts(found["flagged"])) if "flagged" in found else None,
+        exclusions=optional_text(found.get("exclusions")),
     )
 
 

@@ -144,9 +144,9 @@ def test_a_rename_stays_under_an_edit_until_it_is_committed(old, history, is_sou
         (ledger(), change(), Arrival(19), False),
         (ledger(seen_by_name={"a": 31}), change(), Arrival(30), False),
         (ledger(scanned=None), change(), Arrival(30), False),
-        (ledger(), change(), Arrival(19, born=19), True),
-        (ledger(), change(), Arrival(born=20 - TICK), False),
-        (ledger(), change(source="old name"), Arrival(born=19), False),
+        (ledger(), change(), Arrival(19, created_at=19), True),
+        (ledger(), change(), Arrival(created_at=20 - TICK), False),
+        (ledger(), change(source="old name"), Arrival(created_at=19), False),
     ],
 )
 def test_when_a_change_may_have_been_there_and_hidden(before, new, arrival, expected):

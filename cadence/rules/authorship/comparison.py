@@ -64,9 +64,9 @@ class Comparison:
         if arrival is None or last_seen is None:
             return False
         earliest = last_seen - TICK
-        if arrival.uncovered is not None and arrival.uncovered >= earliest:
+        if arrival.rules_changed_at is not None and arrival.rules_changed_at >= earliest:
             return True
-        is_an_older_file = arrival.born is not None and arrival.born < earliest
+        is_an_older_file = arrival.created_at is not None and arrival.created_at < earliest
         return is_an_older_file and not self._has_known_source(change)
 
     def _last_seen(self, path: str) -> float | None:
