@@ -3,7 +3,6 @@
 import ctypes
 import errno
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,13 +31,16 @@ def _private_mounts():
 class SmallDisk:
     def __init__(self, folder):
         self.folder = folder
+        # Nothing is cached until the disk is full, or dropping a copy in the background would make room.
+        self.in_place_of_cache = folder / "cache/commit-cadence"
+        self.in_place_of_cache.touch()
 
     def fill(self):
-        shutil.rmtree(self.folder / "cache/commit-cadence", ignore_errors=True)  # Or dropping a copy would make room.
         with open(self.folder / "filler", "ab", buffering=0) as filler, pytest.raises(OSError) as refusal:
             while True:
                 filler.write(bytes(4096))
         assert refusal.value.errno == errno.ENOSPC
+        self.in_place_of_cache.unlink()
 
     def free(self):
         (self.folder / "filler").unlink()
