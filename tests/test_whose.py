@@ -369,6 +369,15 @@ class TestWhat:
         one.turn("git reset HEAD~ -- a; git commit --amend --no-edit")
         assert one.verdicts() == {"a": "unclear"}
 
+    @pytest.mark.parametrize(("move", "verdict"), [("git mv", "unclear"), ("mv", "probable")])
+    @pytest.mark.parametrize("name", ["a", "new"])
+    def test_a_moved_file_is_not_urged_once_the_persons_commit_to_it_is_undone(self, one, name, move, verdict):
+        one.shell(f"seq 20 >a; git commit -am x; echo person >>{name}; git add .; git commit -m theirs")
+        one.turn(f"{move} {name} z")
+        assert one.verdicts()["z"] == "session"
+        one.shell("git reset --soft HEAD~")
+        assert one.verdicts()["z"] == verdict
+
     def test_an_undone_commit_is_urged_again(self, one):
         one.turn("echo x >a"), one.turn("git commit -am x"), one.turn("git reset --soft HEAD~")
         assert urged(one.prompt()) == '"a"'

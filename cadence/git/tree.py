@@ -156,10 +156,11 @@ class Tree:
         marked = {path: mark.change.fingerprint for path, mark in ledger.marks.items() if snapshot.covers(path)}
         differing = {path for path, _ in listed.items() ^ marked.items()}
         gitignores = {gitignore for path in differing for gitignore in hiding.gitignores_above(path)}
+        old_names = {change.source for change in snapshot.changes if change.source and change.path in differing}
         unlisted_edits = [path for path in look.already_written - listed.keys() if snapshot.covers(path)]
         snapshot = snapshot._replace(
             bookmark=bookmark,
-            history=await history.between(self.git, ledger.bookmark, bookmark, differing | gitignores),
+            history=await history.between(self.git, ledger.bookmark, bookmark, differing | gitignores | old_names),
             hidden=await hiding.flagged(self.git, unlisted_edits),
             born=layout.born(self.scanner.root) or None,
         )

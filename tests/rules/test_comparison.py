@@ -153,6 +153,27 @@ def test_when_a_change_may_have_been_there_and_hidden(before, new, arrival, expe
     assert compare(before, new, arrivals={"a": arrival}).may_have_been_hidden(new) == expected
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "history", "expected"),
+    [
+        (mark(content=DELETED), change("z", base=None), REWRITTEN, True),
+        (mark(content=DELETED), change("z"), REWRITTEN, False),
+        (mark(content=DELETED), change("z", base=None), History(), False),
+        (mark(content=DELETED), change("z", base=None), History(stashed=A, rewritten=A), False),
+        (mark(), change("z", base=None), REWRITTEN, False),
+    ],
+)
+def test_when_a_new_file_may_hold_the_lines_of_an_undone_commit(old, new, history, expected):
+    assert compare(ledger(old), new, history=history).may_hold_undone_lines(new) == expected
+
+
+def test_a_renamed_file_is_rewritten_with_its_old_name():
+    new = change("z", source="a", base="older")
+    comparison = compare(ledger(mark("z", source="a")), new, history=REWRITTEN)
+    assert comparison.known_mark(new) is None
+    assert comparison.write_of(new).may_hold_older_lines
+
+
 def test_a_path_that_git_has_rewritten_may_hold_anybodys_lines():
     assert compare(ledger(), change(), history=REWRITTEN).write_of(change()).may_hold_older_lines
 

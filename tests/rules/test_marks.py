@@ -2,7 +2,7 @@ import pytest
 
 from cadence.rules.authorship import marks
 from cadence.rules.facts import Limits
-from cadence.rules.snapshot import Arrival, Bookmark
+from cadence.rules.snapshot import Arrival, Bookmark, History
 from cadence.rules.state import Mark, TreePath, Write
 from tests.rules.samples import MAIN, OTHER, TREE, change, command, edit, gone, ledger, mark, snapshot
 
@@ -147,6 +147,12 @@ def test_a_slow_scan_does_not_undo_a_later_look_at_one_path(asked, is_kept):
         is_kept,
         True,
     )
+
+
+def test_a_known_file_that_may_hold_undone_lines_is_doubted():
+    before = ledger(mark("a", content="gone"), mark("z", base=None))
+    after = snapshot(change("z", base=None), history=History(rewritten=frozenset({"a"})))
+    assert observe(before, after).marks["z"] == mark("z", base=None, is_doubted=True)
 
 
 def test_a_file_that_may_have_been_hidden_is_doubted():

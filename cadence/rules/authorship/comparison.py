@@ -25,6 +25,7 @@ class Comparison:
         self._marks_by_content = _by_content(ledger)
         self._has_just_set_aside = any(gone.fate == "set aside" for gone in self.left_now)
         self._set_aside_paths = _paths_set_aside(ledger)
+        self._has_rewritten_a_deletion = any(self._is_rewritten_deletion(gone) for gone in self.left_now)
 
     def known_mark(self, change: Change) -> Mark | None:
         """The mark that this very change already has: at its path, at the path that it was moved from, or earlier."""
@@ -69,6 +70,17 @@ class Comparison:
         is_an_older_file = arrival.created_at is not None and arrival.created_at < earliest
         return is_an_older_file and not self._has_known_source(change)
 
+    def may_hold_undone_lines(self, change: Change) -> bool:
+        """Whether a new file may have been moved from a deleted path, whose commits git has just undone or replaced."""
+        return change.base is None and self._has_rewritten_a_deletion
+
+    def _is_rewritten_deletion(self, gone: Departure) -> bool:
+        return gone.mark.change.content == DELETED and gone.fate != "stashed" and self._was_rewritten(gone.mark.change)
+
+    def _was_rewritten(self, change: Change) -> bool:
+        """A renamed file's base is that of its old name, so either name counts."""
+        return change.path in self._history.rewritten or change.source in self._history.rewritten
+
     def _last_seen(self, path: str) -> float | None:
         return self.ledger.seen_by_name.get(path, self.ledger.scanned)
 
@@ -93,7 +105,7 @@ class Comparison:
 
     def _has_only_gained_commits(self, change: Change) -> bool:
         """Whether a path's base moved by commits alone. A reset or `git rm` makes old lines uncommitted again."""
-        return change.base is not None and change.path not in self._history.rewritten
+        return change.base is not None and not self._was_rewritten(change)
 
     def _mark_of(self, change: Change) -> Mark | None:
         """The mark of a change that has left, in this snapshot or an earlier one."""
@@ -124,7 +136,7 @@ class Comparison:
         return bool(self._marks_by_content[change.content])
 
     def _may_hold_older_lines(self, change: Change, earliest: float) -> bool:
-        if change.path in self._history.rewritten or self._may_have_been_unlisted(change.path):
+        if self._was_rewritten(change) or self._may_have_been_unlisted(change.path):
             return True
         if self._has_just_set_aside or change.path in self._set_aside_paths:
             return True

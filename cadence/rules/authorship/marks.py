@@ -32,7 +32,8 @@ def observe(ledger: Ledger, tree: str, snapshot: Snapshot, event_at: float, now:
     comparison = Comparison(ledger, snapshot, event_at)
     marks = {path: mark for path, mark in ledger.marks.items() if not snapshot.covers(path)}
     for change in snapshot.changes:
-        marks[change.path] = _mark_for(change, comparison)
+        mark = _mark_for(change, comparison)
+        marks[change.path] = mark._replace(is_doubted=True) if comparison.may_hold_undone_lines(change) else mark
     departures = _worth_remembering([*ledger.departures, *comparison.left_now], now)
     ledger = ledger._replace(marks=marks, departures=departures)
 
